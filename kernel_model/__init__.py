@@ -1,0 +1,1 @@
+"""The emulated kernel and its tracer. Internal: the public API is `tracefs`."""

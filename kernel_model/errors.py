@@ -1,0 +1,32 @@
+"""How the model says no."""
+
+
+class KernelError(OSError):
+    """A refusal, with Linux's errno and the cause in plain words (which go to sim/dmesg)."""
+
+    errno: int
+    strerror: str
+
+    def __init__(self, code: int, reason: str) -> None:
+        super().__init__(code, reason)
+
+
+class CommandError(KernelError):
+    """A refusal that Linux also reports in error_log:
+
+        [   12.345678] ORIGIN: error: MESSAGE
+          Command: COMMAND
+                   ^ under COMMAND[POSITION]
+
+    `detail` is what we know beyond Linux's message. It appears in sim/dmesg only.
+    """
+
+    def __init__(
+        self, code: int, origin: str, message: str, command: str, position: int, detail: str = ""
+    ) -> None:
+        super().__init__(code, f"{message}: {detail}" if detail else message)
+        self.origin = origin
+        self.message = message
+        self.command = command
+        self.position = position
+        self.detail = detail

@@ -1,0 +1,1 @@
+"""The machine: the guest image, its memory, CPUs, tasks, modules and workloads."""

@@ -1,0 +1,1 @@
+"""Changing live kernel text: kprobes, ftrace call sites, jump labels, generated code."""

@@ -1,0 +1,1 @@
+"""The tracer: ring buffers, events, probes, filters, triggers, tracers and output."""

@@ -1,0 +1,70 @@
+"""The fields of a trace record, as an event's `format` file lists them."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from kernel_model.kstrtox import c_string
+
+
+class FieldKind(Enum):
+    NUMBER = auto()
+    STATIC_STRING = auto()  # char name[N], or char name[] up to the end of the record
+    DYNAMIC_STRING = auto()  # __data_loc char[] name
+    POINTER_STRING = auto()  # char *name
+    STATIC_ARRAY = auto()
+    DYNAMIC_ARRAY = auto()  # __data_loc TYPE[] name
+
+
+class Field(NamedTuple):
+    type: str  # as printed, without an array's length: "unsigned long", "__data_loc char[]"
+    name: str
+    offset: int
+    size: int
+    signed: bool = False
+    length: int | None = None  # of an array; 0 if it runs to the end of the record
+
+    @property
+    def kind(self) -> FieldKind:
+        is_char = self.type.removeprefix("__data_loc ").removeprefix("const ").startswith("char")
+        if self.type.startswith("__data_loc") and self.length is None:
+            return FieldKind.DYNAMIC_STRING if is_char else FieldKind.DYNAMIC_ARRAY
+        if self.length is not None:
+            return FieldKind.STATIC_STRING if is_char else FieldKind.STATIC_ARRAY
+        if self.type in ("char *", "const char *"):
+            return FieldKind.POINTER_STRING
+        return FieldKind.NUMBER
+
+    def describe(self) -> str:
+        """This field's line in a `format` file."""
+        suffix = "" if self.length is None else f"[{self.length or ''}]"
+        return (
+            f"\tfield:{self.type} {self.name}{suffix};"
+            f"\toffset:{self.offset};\tsize:{self.size};\tsigned:{self.signed:d};\n"
+        )
+
+    def number(self, record: bytes) -> int:
+        data = record[self.offset : self.offset + self.size]
+        return int.from_bytes(data, "little", signed=self.signed)
+
+    def data(self, record: bytes) -> bytes:
+        """The bytes of an array or string, wherever in the record they are."""
+        if self.type.startswith("__data_loc") and self.length is None:
+            return data_at(record, self.number(record))
+        return record[self.offset : self.offset + self.size if self.size else None]
+
+    def string(self, record: bytes) -> str:
+        return c_string(self.data(record))
+
+
+def data_at(record: bytes, data_loc: int) -> bytes:
+    """Follow a __data_loc: its low half is an offset into the record, its high half a length."""
+    start = data_loc & 0xFFFF
+    return record[start : start + (data_loc >> 16 & 0xFFFF)]
+
+
+COMMON_FIELDS = (
+    Field("unsigned short", "common_type", 0, 2),
+    Field("unsigned char", "common_flags", 2, 1),
+    Field("unsigned char", "common_preempt_count", 3, 1),
+    Field("int", "common_pid", 4, 4, signed=True),
+)

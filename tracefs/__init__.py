@@ -1,0 +1,1 @@
+"""Linux's tracing directory, simulated."""

@@ -1,0 +1,1 @@
+"""The files of the tracing directory, one module per family. None knows about FUSE."""

@@ -1,0 +1,101 @@
+"""What every file and directory is: a small object that produces bytes and may accept writes.
+
+These methods are always called with the kernel's lock held, and never block. They refuse by
+raising KernelError.
+"""
+
+import errno
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Protocol
+
+from kernel_model.errors import KernelError
+
+
+class WouldBlock(KernelError):
+    """There is nothing to read yet. The filesystem waits and tries again, or says EAGAIN."""
+
+    def __init__(self) -> None:
+        super().__init__(errno.EAGAIN, "nothing to read yet")
+
+
+class Handle:
+    """An open file. Each method's default is the answer of a file that lacks the operation."""
+
+    #: Whether `release` may still apply text that was written without a final newline.
+    has_pending_write = False
+
+    def read(self, size: int, offset: int) -> bytes:
+        raise KernelError(errno.EINVAL, "this file cannot be read")
+
+    def write(self, data: bytes) -> int:
+        """Return the number of bytes taken."""
+        raise KernelError(errno.EINVAL, "this file cannot be written")
+
+    def readable(self) -> bool:
+        """What poll() reports, and what wakes a blocked reader."""
+        return True
+
+    def ioctl(self, command: int, argument: bytes) -> bytes:
+        """Return what is copied back to the caller."""
+        raise KernelError(errno.ENOTTY, f"this file has no ioctl {command:#x}")
+
+    def release(self) -> None:
+        pass
+
+
+class File:
+    mode = 0o440
+
+    #: Not 0 only for a file that can be mapped. Such a file goes through the page cache, which
+    #: each ioctl on it empties.
+    size = 0
+
+    def open(self, flags: int) -> Handle:
+        """`flags` are open(2)'s. O_TRUNC among them is what tells `>` from `>>`."""
+        raise NotImplementedError
+
+
+class Entries(Protocol):
+    """The part of a mapping that a directory needs. Entries may be made when asked for."""
+
+    def get(self, name: str, /) -> "Node | None": ...
+
+    def keys(self) -> Iterable[str]: ...
+
+
+class Directory:
+    def __init__(self, entries: Entries, mode: int = 0o750) -> None:
+        self.entries = entries
+        self.mode = mode
+
+    def mkdir(self, name: str) -> None:
+        raise KernelError(errno.EPERM, "directories can be made only in instances/")
+
+    def rmdir(self, name: str) -> None:
+        raise KernelError(errno.EPERM, "directories can be removed only from instances/")
+
+
+Node = File | Directory
+
+
+class Generated:
+    """Entries that mirror a live mapping of the model's: one node for each of its values."""
+
+    def __init__(self, items: Mapping[str, object], node: Callable[[str], Node]) -> None:
+        self._items = items
+        self._node = node
+
+    def get(self, name: str) -> Node | None:
+        return self._node(name) if name in self._items else None
+
+    def keys(self) -> Iterable[str]:
+        return self._items.keys()
+
+
+def is_write(flags: int) -> bool:
+    return flags & os.O_ACCMODE != os.O_RDONLY
+
+
+def is_truncate(flags: int) -> bool:
+    return is_write(flags) and bool(flags & os.O_TRUNC)

@@ -1,0 +1,209 @@
+"""The filesystem by path: what FUSE and the in-process API both call.
+
+This layer takes the kernel's lock, lets model time catch up, makes each access a syscall of its
+caller, blocks readers, keeps ownership and explains refusals in sim/dmesg. Any thread may call it.
+Paths start with "/" and are model text (see kernel_model.kstrtox). `caller` is a thread id.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from kernel_model.errors import KernelError
+from tracefs.files.node import Directory, File, Handle, Node, WouldBlock, is_write
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+    from tracefs.replay import Replay
+
+#: How often a blocked reader looks for a signal, in seconds.
+SIGNAL_LATENCY = 0.05
+
+
+class Attributes(NamedTuple):
+    mode: int  # with the file type
+    uid: int
+    gid: int
+    size: int = 0
+
+
+class Filesystem:
+    def __init__(self, root: Directory, kernel: "Kernel", replay: "Replay") -> None:
+        self.root = root
+        self.kernel = kernel
+        self.replay = replay
+        self.uid = os.getuid()
+        self.gid = os.getgid()
+        self._changed: dict[str, dict[str, int]] = {}  # by chown and chmod
+        self._closed = False
+
+    def close(self) -> None:
+        """Make every reader that is blocked, now or later, see the end of its file."""
+        with self.kernel.lock:
+            self._closed = True
+            self.kernel.lock.notify_all()
+
+    def _lookup(self, path: str) -> Node:
+        node: Node | None = self.root
+        for name in filter(None, path.split("/")):
+            if not isinstance(node, Directory):
+                raise KernelError(errno.ENOTDIR, f"{path}: not a directory")
+            node = node.entries.get(name)
+            if node is None:
+                raise KernelError(errno.ENOENT, f"{path}: no such file")
+        assert node is not None
+        return node
+
+    def _directory(self, path: str) -> Directory:
+        node = self._lookup(path)
+        if not isinstance(node, Directory):
+            raise KernelError(errno.ENOTDIR, f"{path}: not a directory")
+        return node
+
+    def getattr(self, path: str) -> Attributes:
+        with self.kernel.lock:
+            node = self._lookup(path)
+            changed = self._changed.get(path, {})
+            is_file = isinstance(node, File)
+            return Attributes(
+                (stat.S_IFREG if is_file else stat.S_IFDIR) | changed.get("mode", node.mode),
+                changed.get("uid", self.uid),
+                changed.get("gid", self.gid),
+                node.size if isinstance(node, File) else 0,
+            )
+
+    def readdir(self, path: str) -> list[tuple[str, int]]:
+        """Each entry's name, with S_IFDIR or S_IFREG."""
+        with self.kernel.lock:
+            entries = self._directory(path).entries
+            return [
+                (name, stat.S_IFDIR if isinstance(entries.get(name), Directory) else stat.S_IFREG)
+                for name in entries.keys()  # noqa: SIM118 (not a dict)
+            ]
+
+    def chown(self, path: str, uid: int, gid: int) -> None:
+        """An id of -1 is left as it is."""
+        self._change(path, {key: id for key, id in (("uid", uid), ("gid", gid)) if id != -1})
+
+    def chmod(self, path: str, mode: int) -> None:
+        self._change(path, {"mode": stat.S_IMODE(mode)})
+
+    def _change(self, path: str, attributes: dict[str, int]) -> None:
+        with self.kernel.lock:
+            self._lookup(path)
+            self._changed.setdefault(path, {}).update(attributes)
+
+    def remount(self, uid: int | None = None, gid: int | None = None) -> None:
+        """The uid= and gid= mount options: they apply to every file, and undo any chown."""
+        with self.kernel.lock:
+            for key, value in ("uid", uid), ("gid", gid):
+                if value is not None:
+                    setattr(self, key, value)
+                    for changed in self._changed.values():
+                        changed.pop(key, None)
+
+    @contextmanager
+    def entered(self, action: str, path: str) -> Iterator[None]:
+        """Enter the kernel, and on a refusal say why in its log."""
+        with self.kernel.entered():
+            try:
+                yield
+            except KernelError as error:
+                if error.errno not in (errno.EAGAIN, errno.EINTR):
+                    self.kernel.log.refusal(f"{action} {path[1:]}", error)
+                raise
+
+    def mkdir(self, path: str, caller: int) -> None:
+        parent, _, name = path.rpartition("/")
+        with self.entered("mkdir", path), self.replay.mkdir(caller, path):
+            self._directory(parent).mkdir(name)
+
+    def rmdir(self, path: str, caller: int) -> None:
+        parent, _, name = path.rpartition("/")
+        with self.entered("rmdir", path), self.replay.rmdir(caller, path):
+            self._directory(parent).rmdir(name)
+            for gone in [p for p in self._changed if f"{p}/".startswith(f"{path}/")]:
+                del self._changed[gone]
+
+    def open(self, path: str, flags: int, caller: int) -> "OpenFile":
+        file = OpenFile(self, path, flags)
+        with self.entered("open", path), self.replay.open(caller, file):
+            node = self._lookup(path)
+            if isinstance(node, Directory):
+                raise KernelError(errno.EISDIR, "it is a directory")
+            file.handle = node.open(flags)
+            file.mappable = node.size > 0
+        return file
+
+    def wait(self, ready: Callable[[], bool], interrupted: Callable[[], bool]) -> bool:
+        """Sleep, without the lock, until `ready()`. Return False if the filesystem is closed."""
+        while not self._closed:
+            if interrupted():
+                raise KernelError(errno.EINTR, "interrupted by a signal")
+            if ready():
+                return True
+            self.kernel.lock.wait(SIGNAL_LATENCY)
+        return False
+
+
+class OpenFile:
+    """An open file description."""
+
+    def __init__(self, filesystem: Filesystem, path: str, flags: int) -> None:
+        self._fs = filesystem
+        self.path = path
+        self.flags = flags
+        self.handle = Handle()
+        self.mappable = False
+
+    def read(
+        self,
+        size: int,
+        offset: int,
+        caller: int,
+        *,
+        nonblock: bool = False,
+        interrupted: Callable[[], bool] = lambda: False,
+    ) -> bytes:
+        fs = self._fs
+        with fs.entered("read", self.path), fs.replay.read(caller, self, size) as syscall:
+            while True:
+                try:
+                    data = self.handle.read(size, offset)
+                    break
+                except WouldBlock:
+                    if nonblock:
+                        raise
+                with syscall.sleeping():
+                    if not fs.wait(self.handle.readable, interrupted):
+                        data = b""
+                        break
+            syscall.result = len(data)
+        return data
+
+    def write(self, data: bytes, caller: int) -> int:
+        fs = self._fs
+        with fs.entered("write", self.path), fs.replay.write(caller, self, data) as syscall:
+            if not is_write(self.flags):
+                raise KernelError(errno.EBADF, "the file is not open for writing")
+            syscall.result = self.handle.write(data)
+        return syscall.result
+
+    def readable(self) -> bool:
+        """For poll(). `kernel.lock` is notified whenever the answer may have changed."""
+        with self._fs.kernel.lock:
+            return self.handle.readable()
+
+    def ioctl(self, command: int, argument: bytes, caller: int) -> bytes:
+        fs = self._fs
+        with fs.entered("ioctl", self.path), fs.replay.ioctl(caller, self, command):
+            return self.handle.ioctl(command, argument)
+
+    def release(self) -> None:
+        """Applies a pending write, and so may raise. The file is closed all the same."""
+        fs = self._fs
+        with fs.entered("close", self.path), fs.replay.close(self):
+            self.handle.release()
