@@ -185,7 +185,7 @@ def _form(row: Row, traits: int) -> Form:
     )
 
 
-@lru_cache(maxsize=4096)  # a whole kernel needs about a quarter of this
+@lru_cache(maxsize=4096)  # bounded, because arbitrary bytes reach very many keys
 def lookup(opcode_map: int, opcode: int, traits: int) -> Form | list[Form | None] | None:
     """Find an opcode's form or, if it takes a ModRM byte, the form for each value of that byte.
 
