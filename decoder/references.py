@@ -88,7 +88,8 @@ def _capstone_line(address: int, length: int, mnemonic: str, operands: str) -> L
         register, sign, distance = match.groups("")
         width = 64 if register == "r" else 32
         rip_target = (address + length + int(sign + distance or "0", 16)) % (1 << width)
-    return Line(address, length, text, mnemonic != ".byte", _branch_target(text), rip_target)
+    valid = mnemonic not in (".byte", "ud0", "ud1")  # Capstone 5 omits the ModRM of these traps
+    return Line(address, length, text, valid, _branch_target(text), rip_target)
 
 
 def capstone(code: bytes, bits: int, address: int) -> Iterator[Line]:

@@ -1,7 +1,5 @@
 """What must hold for any bytes at all."""
 
-import re
-
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from pytest import raises
@@ -77,9 +75,7 @@ def capstone_is_unreliable(found):
     """Capstone 5 mishandles 66 beside another prefix, and size prefixes on a branch."""
     if 0x66 in found.prefixes and len(found.prefixes) + bool(found.rex) > 1:
         return True
-    if found.branch_target is not None and re.search(b"[\x66\x67]", found.prefixes):
-        return True
-    return found.mnemonic in ("ud0", "ud1")  # it leaves out their ModRM byte
+    return found.branch_target is not None and (0x66 in found.prefixes or 0x67 in found.prefixes)
 
 
 @seeded

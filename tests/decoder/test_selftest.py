@@ -79,6 +79,11 @@ def test_a_wrong_decoder_is_caught(tmp_path, monkeypatch, capsys, against, mnemo
     assert "1 disagree" in summary
 
 
+@each_reference
+def test_the_trap_that_compilers_emit_is_no_disagreement(tmp_path, against):
+    assert selftest(write_elf(tmp_path, bytes.fromhex("67 0f b9 40 16 c3")), against).ok
+
+
 def test_without_objdump(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     path = write_elf(tmp_path, SAMPLE)
