@@ -1,0 +1,179 @@
+"""printk's conversions, which differ from C's in `%p` and in a few corners."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+from kernel_model.kstrtox import U64_MAX, signed, to_text
+from kernel_model.machine.symbols import SymbolTable
+
+MAX_WIDTH = 4096  # a trace line is at most a page long
+MAX_ERRNO = 4095
+
+_CONVERSION = re.compile(
+    r"%([-+ #0]*)(\*|[0-9]*)(?:\.(\*|[0-9]*))?(hh|h|ll|l|L|z|t)?([diuxXocs%]|p[0-9A-Za-z]*)"
+)
+_BITS = {"hh": 8, "h": 16, None: 32}
+
+
+class PrintContext(Protocol):
+    """What printing needs to know beyond the record. It is asked afresh for every record."""
+
+    @property
+    def symbols(self) -> SymbolTable: ...
+
+    @property
+    def hash_pointers(self) -> bool: ...
+
+    def kernel_string(self, address: int) -> str: ...
+
+
+class Conversion(NamedTuple):
+    kind: str  # "d", "s", "pS", ...
+    bits: int
+    flags: str
+    width: int | None
+    precision: int | None
+    star_width: bool
+    star_precision: bool
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in "diuxXo"
+
+    @property
+    def is_signed(self) -> bool:
+        return self.kind in "di"
+
+    def with_stars(self, next_argument: Callable[[], int]) -> "Conversion":
+        """This conversion, with each `*` replaced by the argument that it consumes."""
+        result = self._replace(star_width=False, star_precision=False)
+        if self.star_width:
+            width = signed(next_argument(), 32)
+            flags = self.flags + "-" * (width < 0)
+            result = result._replace(width=min(abs(width), MAX_WIDTH), flags=flags)
+        if self.star_precision:
+            result = result._replace(precision=min(max(signed(next_argument(), 32), 0), MAX_WIDTH))
+        return result
+
+    def pad(self, text: str) -> str:
+        width = self.width or 0
+        return text.ljust(width) if "-" in self.flags else text.rjust(width)
+
+
+@lru_cache(maxsize=1024)
+def parse_format(fmt: str) -> tuple[str | Conversion, ...]:
+    """Literal text and conversions. Like printk, this stops at a conversion it does not know."""
+    pieces: list[str | Conversion] = []
+    index = 0
+    while (percent := fmt.find("%", index)) >= 0:
+        pieces.append(fmt[index:percent])
+        match = _CONVERSION.match(fmt, percent)
+        if match is None:
+            return tuple(pieces)
+        flags, width, precision, length, kind = match.groups()
+        bits = 64 if kind[0] == "p" else _BITS.get(length, 64)
+        sizes = (_size(width), _size(precision), width == "*", precision == "*")
+        pieces.append("%" if kind == "%" else Conversion(kind, bits, flags, *sizes))
+        index = match.end()
+    return (*pieces, fmt[index:])
+
+
+def _size(digits: str | None) -> int | None:
+    return min(int(digits[:9]), MAX_WIDTH) if digits and digits != "*" else None
+
+
+def convert(conversion: Conversion, value: int | str | bytes, context: PrintContext) -> str:
+    """The text for one argument. Bytes stand for a pointer to them."""
+    if isinstance(value, bytes):
+        if conversion.kind.startswith("ph"):
+            separator = {"C": ":", "D": "-", "N": ""}.get(conversion.kind[2:3], " ")
+            count = min(1 if conversion.width is None else conversion.width, 64)
+            return separator.join(f"{byte:02x}" for byte in value[:count])
+        value = to_text(value.partition(b"\0")[0])
+    if isinstance(value, str):
+        return conversion.pad(value[: conversion.precision])
+    if conversion.is_integer:
+        return _number(conversion, value)
+    if conversion.kind == "c":
+        return conversion.pad(chr(value & 0xFF))
+    if conversion.kind == "s":
+        text = context.kernel_string(value & U64_MAX) if value else "(null)"
+        return conversion.pad(text[: conversion.precision])
+    return _pointer(conversion, value & U64_MAX, context)
+
+
+def _number(conversion: Conversion, value: int) -> str:
+    flags, kind = conversion.flags, conversion.kind
+    prefix = ""
+    if conversion.is_signed:
+        value = signed(value, conversion.bits)
+        prefix = "-" if value < 0 else "+" if "+" in flags else " " if " " in flags else ""
+    else:
+        value &= (1 << conversion.bits) - 1
+    if "#" in flags:
+        prefix += {"x": "0x", "X": "0X", "o": "0" if value else ""}.get(kind, "")
+    digits = format(abs(value), kind if kind in "xXo" else "d").zfill(conversion.precision or 0)
+    if "0" in flags and "-" not in flags:
+        digits = digits.zfill((conversion.width or 0) - len(prefix))
+    return conversion.pad(prefix + digits)
+
+
+def _pointer(conversion: Conversion, address: int, context: PrintContext) -> str:
+    extension = conversion.kind[1:2]
+    if extension == "s":
+        return conversion.pad(context.symbols.name(address))
+    if extension in ("S", "B"):
+        return conversion.pad(context.symbols.describe(address))
+    if extension != "x" and context.hash_pointers:
+        address = hash_pointer(address)
+    if conversion.width is None:
+        return f"{address:016x}"
+    return _number(conversion._replace(kind="x"), address)
+
+
+def hash_pointer(address: int) -> int:
+    """32 bits that identify an address, the same in every run. NULL and errors show as they are."""
+    if address == 0 or address > U64_MAX - MAX_ERRNO:
+        return address
+    mixed = (address ^ address >> 29) * 0x9E3779B97F4A7C15 & U64_MAX
+    return ((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 & U64_MAX) >> 32
+
+
+class _BinaryArguments:
+    """Arguments as vbin_printf packs them: numbers aligned to their size, or to 4 at most."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._offset = 0
+
+    def number(self, size: int = 4) -> int:
+        start = self._offset + -self._offset % min(size, 4)
+        self._offset = start + size
+        return int.from_bytes(self._data[start : self._offset], "little")
+
+    def string(self) -> str:
+        text = self._data[self._offset :].partition(b"\0")[0]
+        self._offset += len(text) + 1
+        return to_text(text)
+
+
+def format_binary(fmt: str, data: bytes, context: PrintContext) -> str:
+    """The text of a bprint record, whose arguments were saved unformatted."""
+    arguments = _BinaryArguments(data)
+    text = []
+    for piece in parse_format(fmt):
+        if isinstance(piece, str):
+            text.append(piece)
+            continue
+        conversion = piece.with_stars(arguments.number)
+        kind = conversion.kind
+        if kind == "s":
+            text.append(convert(conversion, arguments.string(), context))
+        elif kind[0] == "p" and kind[1:2] not in "SsxKe":
+            text.append(arguments.string())  # the pointer was followed when the record was made
+        else:
+            size = 1 if kind == "c" else conversion.bits // 8
+            text.append(convert(conversion, arguments.number(size), context))
+    return "".join(text)
