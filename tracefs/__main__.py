@@ -1,0 +1,5 @@
+import sys
+
+from tracefs.cli import main
+
+sys.exit(main())

@@ -1,0 +1,71 @@
+"""The `tracefs` command. Each subcommand is a module of `tracefs.commands`."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+COMMANDS = {
+    "mount": "mount a simulated tracing directory",
+    "umount": "unmount it, and end its daemon",
+    "run": "run a command with a private simulator at /sys/kernel/tracing",
+    "check": "check probe definitions without mounting anything",
+    "export": "save the trace in a tracing directory to a file",
+    "ktrace": "control the tracers of a mount from the ktrace prompt",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    """Only the chosen command's module is imported."""
+    parser = argparse.ArgumentParser(
+        prog="tracefs", description="Linux's tracing directory, with an emulated kernel behind it."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name == chosen:
+            module = importlib.import_module(f"tracefs.commands.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = _parser(next((word for word in argv if not word.startswith("-")), None))
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print("tracefs", version("tracefs-sim"))
+        return 0
+    if "run_command" not in args:
+        parser.print_help(sys.stderr)
+        return 2
+    return int(args.run_command(args))
+
+
+def _cause(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    if isinstance(error.filename, str | bytes | os.PathLike):
+        cause = f"{os.fsdecode(error.filename)}: {cause}"
+    return cause.replace("\n", "\\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it exits
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except OSError as error:
+        print(f"tracefs: {_cause(error)}", file=sys.stderr)
+        return 1

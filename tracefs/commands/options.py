@@ -1,0 +1,37 @@
+"""The options of every command that boots the model."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tracefs.system import System
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    model = parser.add_argument_group("the simulated kernel")
+    model.add_argument(
+        "--strict", action="store_true", help="speak Linux 6.12 only, without the classic interface"
+    )
+    model.add_argument(
+        "--cpus", type=int, default=2, metavar="N", help="number of CPUs (default: %(default)s)"
+    )
+    model.add_argument(
+        "--workload",
+        default="default",
+        metavar="NAME|FILE|none",
+        help="what runs in the background (default: a quiet system)",
+    )
+    model.add_argument(
+        "--deterministic",
+        action="store_true",
+        help="detach model time from the host's clock, so that a run can be repeated exactly",
+    )
+
+
+def system_from(args: argparse.Namespace) -> "System":
+    """Boot the model. No thread is started."""
+    from tracefs.system import System
+
+    return System(
+        strict=args.strict, cpus=args.cpus, workload=args.workload, deterministic=args.deterministic
+    )

@@ -1,0 +1,1 @@
+"""Serve a `tracefs.vfs.Filesystem` through FUSE. `mount.Mount` is the way in."""

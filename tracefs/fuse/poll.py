@@ -1,0 +1,72 @@
+"""Wake those who sleep in poll, select or epoll on a file of the mount."""
+
+import threading
+from collections.abc import Callable
+
+from tracefs.fuse import libfuse
+from tracefs.vfs import OpenFile
+
+
+class Pollers:
+    """Keeps libfuse's poll handle for each polled file, under the kernel's lock.
+
+    A file is armed when it was last seen empty. An armed file that turns readable is announced
+    once, by a thread that runs only while some file is armed.
+    """
+
+    def __init__(self, lock: threading.Condition, readable: Callable[[OpenFile], bool]) -> None:
+        self._lock = lock
+        self._readable = readable
+        self._handles: dict[OpenFile, int] = {}
+        self._armed: set[OpenFile] = set()
+        self._watcher: threading.Thread | None = None
+
+    def poll(self, file: OpenFile, handle: int | None) -> bool:
+        """Say whether `file` is readable. A `handle`, which we now own, asks to be told later."""
+        with self._lock:
+            if handle:
+                self.forget(file)
+                self._handles[file] = handle
+            if self._readable(file):
+                return True
+            if file in self._handles:
+                self._arm(file)
+            return False
+
+    def after_read(self, file: OpenFile) -> None:
+        """Edge-triggered epoll does not poll again after a read: it waits to be told."""
+        if file in self._handles:
+            with self._lock:
+                if self.poll(file, None):
+                    libfuse.notify_poll(self._handles[file])
+
+    def forget(self, file: OpenFile) -> None:
+        if file in self._handles:
+            with self._lock:
+                self._armed.discard(file)
+                libfuse.pollhandle_destroy(self._handles.pop(file))
+
+    def close(self) -> None:
+        with self._lock:
+            for file in list(self._handles):
+                self.forget(file)
+            watcher = self._watcher
+            self._lock.notify_all()
+        if watcher:
+            watcher.join()
+
+    def _arm(self, file: OpenFile) -> None:
+        self._armed.add(file)
+        if self._watcher is None:
+            watcher = threading.Thread(target=self._watch, name="tracefs-poll", daemon=True)
+            watcher.start()
+            self._watcher = watcher
+
+    def _watch(self) -> None:
+        with self._lock:
+            while self._armed:
+                for file in list(filter(self._readable, self._armed)):
+                    self._armed.remove(file)
+                    libfuse.notify_poll(self._handles[file])
+                self._lock.wait()
+            self._watcher = None
