@@ -34,13 +34,20 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _version() -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version("tracefs-sim")
+    except metadata.PackageNotFoundError:
+        return "(a checkout that is not installed)"
+
+
 def _run(argv: Sequence[str]) -> int:
     parser = _parser(next((word for word in argv if not word.startswith("-")), None))
     args = parser.parse_args(argv)
     if args.version:
-        from importlib.metadata import version
-
-        print("tracefs", version("tracefs-sim"))
+        print("tracefs", _version())
         return 0
     if "run_command" not in args:
         parser.print_help(sys.stderr)

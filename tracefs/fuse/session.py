@@ -37,7 +37,7 @@ _OPTIONS = (
 #: How long a reader that was hit by a signal is given to close its file, in seconds.
 EXIT_GRACE = 0.1
 
-FUSE_RMDIR, FUSE_OPEN, FUSE_WRITE, FUSE_RELEASE, FUSE_INTERRUPT = 11, 14, 16, 18, 36
+FUSE_RMDIR, FUSE_OPEN, FUSE_WRITE, FUSE_RELEASE, FUSE_FLUSH, FUSE_INTERRUPT = 11, 14, 16, 18, 25, 36
 _MAY_BE_BUSY = (FUSE_RMDIR, FUSE_OPEN, FUSE_WRITE)
 
 
@@ -179,8 +179,9 @@ class Session:
 
     def _must_wait(self, request: Request) -> bool:
         closed = request.subject if request.opcode == FUSE_RELEASE else None
+        alive = request.pid if request.opcode != FUSE_FLUSH else None
         self._leaving = [
-            read for read in self._leaving if read.subject != closed and read.pid != request.pid
+            read for read in self._leaving if read.subject != closed and read.pid != alive
         ]
         return bool(self._leaving) and request.opcode in _MAY_BE_BUSY
 
