@@ -1,0 +1,1 @@
+"""Probe events: kprobes, return probes, fprobes, tracepoint probes and event probes."""

@@ -1,0 +1,125 @@
+"""A parsed probe: its record's layout, its text as read back, and how it meets other probes."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from kernel_model.tracing.fields import Field
+from kernel_model.tracing.probes.errors import Word
+from kernel_model.tracing.probes.fetch import Argument
+
+
+class Kind(Enum):
+    """Each value is the letter that starts a definition."""
+
+    KPROBE = "p"
+    FPROBE = "f"
+    TPROBE = "t"
+    EPROBE = "e"
+
+    @property
+    def origin(self) -> str:
+        """Who signs the entries in error_log. Only probes of one origin can share an event."""
+        return {"p": "trace_kprobe", "e": "event_probe"}.get(self.value, "trace_fprobe")
+
+    @property
+    def default_group(self) -> str:
+        return {"p": "kprobes", "f": "fprobes", "t": "tracepoints", "e": "eprobes"}[self.value]
+
+
+CLASSIC_TGID = Field("int", "common_tgid", 8, 4, signed=True)
+
+
+def header_fields(kind: Kind, is_return: bool, classic: bool) -> list[Field]:
+    """What comes between the common fields and the arguments."""
+    if kind is Kind.EPROBE:
+        return []
+    names = ["func", "ret_ip"] if is_return else ["ip"]
+    prefix, start = ("", 16) if classic else ("__probe_", 8)
+    fields = [
+        Field("unsigned long", prefix + name, start + 8 * i, 8) for i, name in enumerate(names)
+    ]
+    if classic:
+        fields.append(Field("int", "nargs", start + 8 * len(names), 4, signed=True))
+    return fields
+
+
+def arguments_offset(kind: Kind, is_return: bool, classic: bool) -> int:
+    fields = header_fields(kind, is_return, classic)
+    return fields[-1].offset + 8 if fields else 8
+
+
+class Definition(NamedTuple):
+    kind: Kind
+    command: Word  # what it was parsed from, for errors that show only later
+    group: str
+    event: str
+    #: [MODULE:]SYMBOL, a pattern of functions, a tracepoint or GROUP.EVENT; "" for an address.
+    symbol: str
+    offset: int = 0  # from the symbol, or the address itself
+    is_return: bool = False
+    maxactive: int = 0  # 0 for the default
+    arguments: tuple[Argument, ...] = ()
+    classic: bool = False
+    filter: str = ""  # of an event probe
+
+    @property
+    def place(self) -> str:
+        if not self.symbol:
+            return f"0x{self.offset:016x}"
+        return f"{self.symbol}{self.offset:+d}" if self.offset or self.classic else self.symbol
+
+    @property
+    def argument_words(self) -> list[str]:
+        if self.classic:
+            return [a.text if a.alias == a.text else f"{a.alias}={a.text}" for a in self.arguments]
+        return [f"{argument.name}={argument.text}" for argument in self.arguments]
+
+    def describe(self, default_maxactive: int = 0) -> str:
+        """This probe's line in dynamic_events."""
+        letter, place, name = self.kind.value, self.place, f"{self.group}/{self.event}"
+        if self.is_return and self.kind is Kind.KPROBE:
+            letter = "r"
+        elif self.is_return:
+            place += "%return"
+        if self.classic:
+            name, default_maxactive = name.removeprefix("kprobes/"), 0
+        maxactive = self.is_return and (self.maxactive or default_maxactive)
+        return " ".join([f"{letter}{maxactive or ''}:{name}", place, *self.argument_words])
+
+    def matches(self, words: Sequence[str]) -> bool:
+        """Whether `words`, which follow the name in a removal, are the start of this definition."""
+        if not words:
+            return True
+        places = {self.place}
+        if self.kind is Kind.EPROBE:
+            places.add(self.place.replace(".", "/"))
+        elif self.classic:
+            places.add(self.place.removesuffix("+0"))
+        return words[0] in places and list(words[1:]) == self.argument_words[: len(words) - 1]
+
+    @property
+    def fields(self) -> list[Field]:
+        header = header_fields(self.kind, self.is_return, self.classic)
+        return header + [argument.field for argument in self.arguments]
+
+    @property
+    def size(self) -> int:
+        """Of a record, without the strings that follow its last field."""
+        if self.arguments:
+            return self.arguments[-1].offset + self.arguments[-1].size
+        return arguments_offset(self.kind, self.is_return, self.classic)
+
+    @property
+    def print_fmt(self) -> str:
+        names = [field.name for field in header_fields(self.kind, self.is_return, self.classic)]
+        if self.classic:
+            record, names = "", names[-2::-1]
+            text = " <- ".join(["%lx"] * len(names)) + ":"
+            text += "".join(f" {argument.conversion}" for argument in self.arguments)
+        else:
+            record = "REC->"
+            text = f"({' <- '.join(['%lx'] * len(names))})" if names else ""
+            text += "".join(f" {a.name}={a.conversion}" for a in self.arguments)
+        values = [value for a in self.arguments for value in a.print_arguments(record)]
+        return ", ".join([f'"{text}"', *(record + name for name in names), *values])

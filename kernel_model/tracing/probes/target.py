@@ -1,0 +1,21 @@
+"""What a definition is judged against: the running model, or the image of a real kernel."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from kernel_model.machine.symbols import Symbol
+from kernel_model.machine.types import TypeInfo
+from kernel_model.patching.placement import KernelText
+
+
+class Target(KernelText, Protocol):
+    @property
+    def types(self) -> TypeInfo | None: ...
+
+    def traceable_functions(self) -> Sequence[Symbol]:
+        """In the order of available_filter_functions."""
+
+    def dentry_offsets(self) -> tuple[int, int]:
+        """The offsets of d_name.name in struct dentry and of f_path.dentry in struct file."""
+
+    def has_event(self, group: str, name: str) -> bool: ...
