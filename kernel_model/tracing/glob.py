@@ -48,7 +48,7 @@ def _runs(pattern: str) -> list[str]:
 
 
 def _character_class(pattern: str, index: int) -> tuple[str, int] | None:
-    """The class whose `[` is just before `index`, and where it ends. Its first member may be `]`."""
+    """The class that opens just before `index`, and its end. Its first member may be `]`."""
     inverted = pattern.startswith("!", index)
     index += inverted
     end = pattern.find("]", index + 1)

@@ -1,0 +1,1 @@
+"""Event filters: parsed into a branching program, and compiled into guest code."""

@@ -1,0 +1,1 @@
+"""Synthetic events: events that a user defines and that histograms generate."""
