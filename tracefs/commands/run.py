@@ -1,0 +1,88 @@
+"""Run a command, or a shell, with a private simulator at /sys/kernel/tracing.
+
+Its processes drive the simulated kernel. The exit status is the command's; 125 if the sandbox could
+not be set up, 126 if the command could not be executed, and 127 if it was not found.
+"""
+
+import argparse
+import errno
+import os
+import sys
+from contextlib import suppress
+
+from tracefs.commands.options import add_model_options, system_from
+from tracefs.sandbox import wrapper
+from tracefs.sandbox.errors import CommandNotRun, SandboxError
+from tracefs.sandbox.sandbox import Sandbox
+
+HINT = """\
+tracefs: in this shell, /sys/kernel/tracing is a simulator. Leave with `exit`. Try:
+    cd /sys/kernel/tracing
+    echo 'p:open do_sys_openat2 path=+0($arg2):ustring' > kprobe_events
+    echo 1 > events/kprobes/open/enable; ls > /dev/null; tail trace
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument(
+        "--private-net",
+        action="store_true",
+        help="give the command a loopback of its own, where ping works, and no other network",
+    )
+    parser.add_argument(
+        "command", nargs=argparse.REMAINDER, metavar="[--] COMMAND ...", help="default: $SHELL"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    try:
+        status = _run(args, command or [os.environ.get("SHELL") or "/bin/sh"], hint=not command)
+    except SandboxError as error:
+        print(f"tracefs: {error.strerror}", file=sys.stderr)
+        return 125
+    except CommandNotRun as error:
+        print(f"tracefs: {error.filename}: {error.strerror}", file=sys.stderr)
+        return 127 if error.errno == errno.ENOENT else 126
+    if status < 0:
+        wrapper.die_of(-status)
+    return status
+
+
+def _run(args: argparse.Namespace, command: list[str], *, hint: bool) -> int:
+    # The sandbox's child starts up while the model boots.
+    with Sandbox(
+        command, private_net=args.private_net, env=_given_environment(), pass_fds=_given_fds()
+    ) as sandbox:
+        from tracefs.fuse.daemon import SWITCH_INTERVAL
+
+        system = system_from(args)
+        wrapper.block_signals()
+        sys.setswitchinterval(SWITCH_INTERVAL)
+        system.start()
+        try:
+            if hint and os.isatty(0):
+                print(HINT, end="", file=sys.stderr)
+            sandbox.start(system)
+            return wrapper.Wrapper(sandbox).wait()
+        finally:
+            sandbox.close()
+            system.close()
+
+
+def _given_environment() -> dict[str, str]:
+    """As it was before Python, in the C locale, added LC_CTYPE."""
+    with open("/proc/self/environ", "rb") as file:
+        entries = os.fsdecode(file.read()).split("\0")
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
+
+
+def _given_fds() -> list[int]:
+    """Those above stderr that came through exec. Python's own are all close-on-exec."""
+    fds = []
+    for fd in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):  # the listing's own is closed by now
+            if fd > 2 and os.get_inheritable(fd):
+                fds.append(fd)
+    return fds

@@ -1,0 +1,346 @@
+"""The first process in the sandbox: it builds the namespaces, then becomes the command.
+
+This is a script for a fresh interpreter, because a process with threads cannot make a user
+namespace. It imports only the standard library. Each step is reported to the supervisor (see
+namespace.py), which answers once it has done its own part:
+
+    unshared   the supervisor writes the id maps
+    mounted    it is handed both FUSE connections, and starts to serve them
+    ready      it seizes this process
+
+Any failure is reported instead, and ends the process before the command has run.
+"""
+
+import ctypes
+import errno
+import marshal
+import os
+import signal
+import socket
+import struct
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+TRACING = "/sys/kernel/tracing"
+DEBUG = "/sys/kernel/debug"
+#: The sandbox's own furniture.
+PRIVATE = f"{DEBUG}/.sim"
+#: The model's /proc and /sys files (served.py), each under its usual path.
+SERVED = f"{PRIVATE}/served"
+#: The source of the mounts that only hold furniture. They are left out of the mount table.
+FURNITURE = "tracefs-sim"
+
+MODULE_TOOLS = "modprobe", "rmmod", "lsmod", "insmod"
+DEBUGFS_MAGIC = 0x64626720
+
+CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x20000, 0x10000000, 0x40000000
+MS_NOSUID, MS_NODEV, MS_BIND, MS_REC = 2, 4, 0x1000, 0x4000
+MS_PRIVATE, MS_SLAVE = 0x40000, 0x80000
+AT_FDCWD, AT_RECURSIVE = -100, 0x8000
+SYS_SECCOMP, SYS_OPEN_TREE, SYS_MOVE_MOUNT, SYS_MOUNT_SETATTR = 317, 428, 429, 442
+
+NAMESPACE_FIX = (
+    "allow them with sysctl user.max_user_namespaces=15000 and"
+    " kernel.apparmor_restrict_unprivileged_userns=0, or in Docker with"
+    " --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+)
+FUSE_FIX = "run `modprobe fuse; chmod 666 /dev/fuse` as root, or give Docker --device /dev/fuse"
+MOUNT_FIX = "the sandbox needs Linux 5.12 or later, with /proc and /sys mounted"
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Failed(Exception):
+    """Its arguments are an errno and a line for the user."""
+
+
+@contextmanager
+def step(action: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise Failed(error.errno, f"cannot {action} ({where}{error.strerror}): {fix}") from None
+
+
+def call(function: str, *args: int | str | bytes, path: str | None = None) -> int:
+    converted = (ctypes.c_long(arg) if isinstance(arg, int) else os.fsencode(arg) for arg in args)
+    result: int = getattr(libc, function)(*converted)
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code), path)
+    return result
+
+
+def mount(source: str, target: str, fstype: str = "", flags: int = 0, options: str = "") -> None:
+    call("mount", source, target, fstype, flags, options, path=target)
+
+
+def clone_tree(source: str) -> int:
+    flags = 1 | os.O_CLOEXEC | AT_RECURSIVE  # OPEN_TREE_CLONE
+    return call("syscall", SYS_OPEN_TREE, AT_FDCWD, source, flags, path=source)
+
+
+def attach_tree(tree: int, target: str) -> None:
+    empty_path = 4  # MOVE_MOUNT_F_EMPTY_PATH
+    call("syscall", SYS_MOVE_MOUNT, tree, "", AT_FDCWD, target, empty_path, path=target)
+    os.close(tree)
+
+
+def bind(source: str, target: str) -> None:
+    """Unlike mount(2), this covers a symbolic link itself."""
+    attach_tree(clone_tree(source), target)
+
+
+def make_read_only(path: str, flags: int = 0) -> None:
+    attributes = struct.pack("4Q", 1, 0, 0, 0)  # MOUNT_ATTR_RDONLY
+    call("syscall", SYS_MOUNT_SETATTR, AT_FDCWD, path, flags, attributes, 32, path=path)
+
+
+def create(path: str, text: str = "") -> None:
+    with open(path, "w") as file:
+        file.write(text)
+
+
+@contextmanager
+def extended(directory: str, names: Iterable[str], original: str) -> Iterator[None]:
+    """Let the caller create `names` in a directory of procfs or sysfs.
+
+    The directory moves to `original`, and a tmpfs of links to its other entries takes its place.
+    """
+    others = set(os.listdir(directory)).difference(names)
+    tree = clone_tree(directory)
+    mount(FURNITURE, directory, "tmpfs", options="mode=755")
+    os.makedirs(original)
+    attach_tree(tree, original)
+    for name in others:
+        os.symlink(f"{original}/{name}", f"{directory}/{name}")
+    yield
+    make_read_only(directory)
+
+
+def unescape(field: str) -> str:
+    """Undo the octal escapes in a field of mountinfo."""
+    first, *rest = field.split("\\")
+    return first + "".join(chr(int(part[:3], 8)) + part[3:] for part in rest)
+
+
+def host_tracing_mounts() -> list[tuple[str, str]]:
+    """The type and place of each tracefs or debugfs that the host has outside the usual places."""
+    with open("/proc/self/mounts", errors="surrogateescape") as table:
+        mounts = [(fields[2], unescape(fields[1])) for fields in map(str.split, table)]
+    return [
+        (fstype, path)
+        for fstype, path in mounts
+        if fstype in ("tracefs", "debugfs")
+        if not f"{path}/".startswith((f"{TRACING}/", f"{DEBUG}/"))
+    ]
+
+
+def protect_host() -> None:
+    """uid 0 in here keeps root's file permissions if root started it: take away the writing."""
+    for tree in "/sys", "/proc":
+        mount("", tree, flags=MS_REC | MS_PRIVATE)
+    bind("/proc/sys", "/proc/sys")
+    for tree in "/sys", "/proc/sys":
+        make_read_only(tree, AT_RECURSIVE)
+
+
+def make_mount_points() -> None:
+    if not (os.path.isdir(TRACING) and os.path.isdir(DEBUG)):
+        with extended("/sys/kernel", ["tracing", "debug"], "/sys/kernel/.host"):
+            os.mkdir(TRACING)
+            os.mkdir(DEBUG)
+    # The inode count is the mark by which statfs is corrected: see mounts.py.
+    mount("debugfs", DEBUG, "tmpfs", MS_NOSUID | MS_NODEV, f"mode=755,nr_inodes={DEBUGFS_MAGIC}")
+    os.makedirs(SERVED)
+
+
+def mount_fuse(source: str, target: str) -> int:
+    """The kernel wants the device opened in the user namespace that mounts it."""
+    with step("use FUSE", FUSE_FIX):
+        device = os.open("/dev/fuse", os.O_RDWR)
+        # allow_other reaches no further than this user namespace. server.py checks modes.
+        options = f"fd={device},rootmode=40000,user_id=0,group_id=0,allow_other"
+        mount(source, target, f"fuse.{source}", MS_NOSUID | MS_NODEV, options)
+    return device
+
+
+def place_model_files() -> None:
+    directories = {"tracing": TRACING, "kprobes": f"{SERVED}{DEBUG}/kprobes"}
+    if os.path.isdir(f"{TRACING}/ktrace"):
+        directories["ktrace"] = f"{TRACING}/ktrace"
+    for name, source in directories.items():
+        os.mkdir(f"{DEBUG}/{name}")
+        bind(source, f"{DEBUG}/{name}")
+    bind(f"{SERVED}/sys/devices/system/cpu", "/sys/devices/system/cpu")
+
+    # Nothing can be added to /proc itself. A file that the host lacks is left to mounts.py.
+    for name in os.listdir(f"{SERVED}/proc"):
+        if name != "sys" and os.path.lexists(f"/proc/{name}"):
+            bind(f"{SERVED}/proc/{name}", f"/proc/{name}")
+
+    for group in os.listdir(f"{SERVED}/proc/sys"):
+        directory = f"/proc/sys/{group}"
+        names = os.listdir(SERVED + directory)
+        with extended(directory, names, f"{PRIVATE}/host{directory}"):
+            for name in names:
+                create(f"{directory}/{name}")
+                bind(f"{SERVED}{directory}/{name}", f"{directory}/{name}")
+
+
+def place_module_tools(env: dict[bytes, bytes]) -> None:
+    """Cover the host's module tools with ours, and add ours to PATH if it lacks any."""
+    with open(os.path.join(os.path.dirname(__file__), "kmod.sh")) as file:
+        script = file.read()
+    search = [os.fsdecode(path) for path in env.get(b"PATH", b"/bin:/usr/bin").split(b":")]
+    places = {os.path.realpath(path) for path in [*search, "/sbin", "/usr/sbin"] if path[:1] == "/"}
+    os.mkdir(f"{PRIVATE}/bin")
+    for tool in MODULE_TOOLS:
+        create(f"{PRIVATE}/bin/{tool}", script)
+        os.chmod(f"{PRIVATE}/bin/{tool}", 0o755)
+        for place in places:
+            if os.path.isfile(f"{place}/{tool}"):
+                bind(f"{PRIVATE}/bin/{tool}", f"{place}/{tool}")
+    if not all(any(os.path.isfile(f"{p}/{tool}") for p in search) for tool in MODULE_TOOLS):
+        env[b"PATH"] = os.fsencode(":".join([*search, f"{PRIVATE}/bin"]))
+
+
+def identity_map(kind: str) -> str:
+    """A uid_map or gid_map that gives a nested namespace all the ids of this one, unchanged."""
+    with open(f"/proc/self/{kind}_map") as file:
+        return "".join(f"{first} {first} {count}\n" for first, _, count in map(str.split, file))
+
+
+def lock_mounts(flags: int) -> None:
+    """Enter a second user namespace, from which no mount can be removed or made writable."""
+    pid = os.getpid()
+    wait, unshared = os.pipe()
+    helper = os.fork()  # only a process left in the first namespace can map a range of ids
+    if helper == 0:
+        status = errno.EIO
+        try:
+            os.close(unshared)
+            os.read(wait, 1)
+            for kind in "uid", "gid":
+                create(f"/proc/{pid}/{kind}_map", identity_map(kind))
+            status = 0
+        except OSError as error:
+            status = error.errno or status
+        finally:
+            os._exit(status)
+    try:
+        call("unshare", CLONE_NEWUSER | CLONE_NEWNS | flags)
+    finally:
+        os.close(wait)
+        os.close(unshared)
+        status = os.waitstatus_to_exitcode(os.waitpid(helper, 0)[1])
+    if status:
+        raise OSError(status, os.strerror(status))
+
+
+def raise_loopback() -> None:
+    siocsifflags, up_and_running = 0x8914, 0x41
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        call("ioctl", probe.fileno(), siocsifflags, struct.pack("16sH22x", b"lo", up_and_running))
+
+
+def install_filter(program: bytes) -> None:
+    buffer = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // 8, ctypes.addressof(buffer))
+    set_mode_filter, keep_speculation = 1, 4
+    call("syscall", SYS_SECCOMP, set_mode_filter, keep_speculation, header)
+
+
+def report(channel: socket.socket, name: bytes, fds: Iterable[int] = ()) -> None:
+    """Tell the supervisor of a step, and wait for its answer. Without one, it has gone."""
+    with suppress(ConnectionError):
+        socket.send_fds(channel, [name], list(fds))
+        for fd in fds:
+            os.close(fd)
+        if channel.recv(1):
+            return
+    os._exit(1)
+
+
+def enter_again(covered: Iterable[str]) -> None:
+    """Leave the host's copy of the working directory, if it is in a tree that has been covered."""
+    directory = os.readlink("/proc/self/cwd")
+    if any(f"{directory}/".startswith(f"{tree}/") for tree in covered):
+        os.chdir(directory)
+
+
+def build(channel: socket.socket, env: dict[bytes, bytes], private_net: bool) -> None:
+    with step("create a user namespace", NAMESPACE_FIX):
+        call("unshare", CLONE_NEWUSER | CLONE_NEWNS)
+    report(channel, b"unshared")
+    with step("mount in a user namespace", NAMESPACE_FIX):
+        mount("", "/", flags=MS_REC | MS_SLAVE)
+    with step("cover the host's /proc and /sys", MOUNT_FIX):
+        elsewhere = host_tracing_mounts()
+        protect_host()
+        make_mount_points()
+    report(channel, b"mounted", [mount_fuse("tracefs", TRACING), mount_fuse(FURNITURE, SERVED)])
+    with step("put the model's files in place", MOUNT_FIX):
+        place_model_files()
+        place_module_tools(env)
+        make_read_only(DEBUG)
+        for fstype, path in elsewhere:
+            if os.path.isdir(path):
+                bind(TRACING if fstype == "tracefs" else DEBUG, path)
+    with step("enter the working directory", "start from another one"):
+        enter_again(["/sys", "/proc/sys", *(path for _, path in elsewhere)])
+    with step("create a nested user namespace", NAMESPACE_FIX):
+        lock_mounts(CLONE_NEWNET if private_net else 0)
+    if private_net:
+        with step("bring the loopback up", "leave out --private-net"):
+            raise_loopback()
+
+
+def execute(args: list[bytes], env: dict[bytes, bytes]) -> None:
+    """Through execvp(3), which like a shell runs a script that has no #! line."""
+    libc.clearenv()
+    if b"PATH" in env:
+        os.putenv(b"PATH", env[b"PATH"])  # where it searches
+    argv = (ctypes.c_char_p * (len(args) + 1))(*args)
+    envp = (ctypes.c_char_p * (len(env) + 1))(*(b"=".join(item) for item in env.items()))
+    libc.execvpe(args[0], argv, envp)
+
+
+def main() -> None:
+    channel_fd, plan_fd = map(int, sys.argv[1:])
+    channel = socket.socket(fileno=channel_fd)
+    channel.set_inheritable(False)
+    with open(plan_fd, "rb") as plan:
+        args, env, private_net, program = marshal.load(plan)
+
+    # Undo what the interpreter did to the signals that the command inherits.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    umask = os.umask(0o022)
+    call("prctl", 15, b"tracefs")  # PR_SET_NAME
+    try:
+        build(channel, env, private_net)
+        report(channel, b"ready")
+        with step("install a seccomp filter", "the kernel needs CONFIG_SECCOMP_FILTER"):
+            install_filter(program)
+    except Failed as failure:
+        sys.exit(fail(channel, b"failed", *failure.args))
+    os.umask(umask)
+    signal.signal(signal.SIGCHLD, on_child)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    execute(args, env)
+    sys.exit(fail(channel, b"no-exec", ctypes.get_errno(), os.fsdecode(args[0])))
+
+
+def fail(channel: socket.socket, kind: bytes, code: int, text: str) -> int:
+    with suppress(ConnectionError):
+        channel.send(b"%s %d %s" % (kind, code, os.fsencode(text)))
+    return 1
+
+
+if __name__ == "__main__":
+    main()
