@@ -112,7 +112,7 @@ class Filesystem:
             try:
                 yield
             except KernelError as error:
-                if error.errno not in (errno.EAGAIN, errno.EINTR):
+                if error.errno not in (errno.EAGAIN, errno.EINTR, errno.ENOTTY):
                     self.kernel.log.refusal(f"{action} {path[1:]}", error)
                 raise
 
@@ -158,6 +158,7 @@ class OpenFile:
         self.flags = flags
         self.handle = Handle()
         self.mappable = False
+        self.users: set[int] = set()  # the threads whose accesses to it were replayed
 
     def read(
         self,
@@ -177,10 +178,9 @@ class OpenFile:
                 except WouldBlock:
                     if nonblock:
                         raise
-                with syscall.sleeping():
-                    if not fs.wait(self.handle.readable, interrupted):
-                        data = b""
-                        break
+                if not fs.wait(self.handle.readable, interrupted):
+                    data = b""
+                    break
             syscall.result = len(data)
         return data
 
@@ -195,7 +195,7 @@ class OpenFile:
     def readable(self) -> bool:
         """For poll(). `kernel.lock` is notified whenever the answer may have changed."""
         with self._fs.kernel.lock:
-            return self.handle.readable()
+            return self.handle.poll()
 
     def ioctl(self, command: int, argument: bytes, caller: int) -> bytes:
         fs = self._fs

@@ -22,9 +22,6 @@ class WouldBlock(KernelError):
 class Handle:
     """An open file. Each method's default is the answer of a file that lacks the operation."""
 
-    #: Whether `release` may still apply text that was written without a final newline.
-    has_pending_write = False
-
     def read(self, size: int, offset: int) -> bytes:
         raise KernelError(errno.EINVAL, "this file cannot be read")
 
@@ -33,8 +30,11 @@ class Handle:
         raise KernelError(errno.EINVAL, "this file cannot be written")
 
     def readable(self) -> bool:
-        """What poll() reports, and what wakes a blocked reader."""
+        """What wakes a blocked reader."""
         return True
+
+    def poll(self) -> bool:
+        return self.readable()
 
     def ioctl(self, command: int, argument: bytes) -> bytes:
         """Return what is copied back to the caller."""
@@ -91,6 +91,35 @@ class Generated:
 
     def keys(self) -> Iterable[str]:
         return self._items.keys()
+
+
+class Lazy:
+    """A fixed set of entries, each made only when it is looked up."""
+
+    def __init__(self, makers: Mapping[str, Callable[[], Node]]) -> None:
+        self._makers = makers
+
+    def get(self, name: str) -> Node | None:
+        return self._makers[name]() if name in self._makers else None
+
+    def keys(self) -> Iterable[str]:
+        return self._makers.keys()
+
+
+class Union:
+    """Several sets of entries as one. The first that has a name wins."""
+
+    def __init__(self, *parts: Entries) -> None:
+        self._parts = parts
+
+    def get(self, name: str) -> Node | None:
+        for part in self._parts:
+            if (node := part.get(name)) is not None:
+                return node
+        return None
+
+    def keys(self) -> Iterable[str]:
+        return {name: None for part in self._parts for name in part.keys()}  # noqa: SIM118
 
 
 def is_write(flags: int) -> bool:

@@ -1,0 +1,1 @@
+"""Builds the guest into kernel_model/boot/. Needs the `ziglang` compiler; running does not."""

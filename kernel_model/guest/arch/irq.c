@@ -1,0 +1,98 @@
+/* Interrupt and NMI entry: from a pending vector to its handler. */
+#include "interrupt.h"
+#include "sched.h"
+#include "time.h"
+
+#define SOFTLOCKUP_NS (2 * NSEC_PER_SEC)
+
+struct irq_cpustat {
+	u64 apic_timer_irqs, irq_resched_count, irq_call_count, apic_irq_work_irqs, nmi_count;
+	u64 last_nmi_ip;
+} irq_stat[NR_CPUS];
+
+#define this_irq_stat (&irq_stat[smp_processor_id()])
+
+void __sysvec_apic_timer_interrupt(struct pt_regs *regs)
+{
+	this_irq_stat->apic_timer_irqs++;
+	hrtimer_interrupt();
+}
+
+void __sysvec_reschedule_ipi(struct pt_regs *regs)
+{
+	this_irq_stat->irq_resched_count++;
+}
+
+void __sysvec_call_function_single(struct pt_regs *regs)
+{
+	struct task_struct *task = this_cpu->wake_task;
+
+	this_irq_stat->irq_call_count++;
+	this_cpu->wake_task = NULL;
+	if (task)
+		wake_up_process(task);
+}
+
+void __sysvec_irq_work(struct pt_regs *regs)
+{
+	this_irq_stat->apic_irq_work_irqs++;
+	irq_work_run();
+}
+
+static void (*const vector_handlers[])(struct pt_regs *) = {
+	[LOCAL_TIMER_VECTOR] = __sysvec_apic_timer_interrupt,
+	[RESCHEDULE_VECTOR] = __sysvec_reschedule_ipi,
+	[CALL_FUNCTION_SINGLE_VECTOR] = __sysvec_call_function_single,
+	[IRQ_WORK_VECTOR] = __sysvec_irq_work,
+};
+
+/* A profiler's NMI: note where the CPU was. */
+void perf_event_nmi_handler(struct pt_regs *regs)
+{
+	this_irq_stat->last_nmi_ip = regs->ip;
+	cost(400);
+}
+
+void default_do_nmi(struct pt_regs *regs)
+{
+	this_irq_stat->nmi_count++;
+	perf_event_nmi_handler(regs);
+}
+
+noinstr void exc_nmi(struct pt_regs *regs)
+{
+	const u8 nmi_flags = TRACE_FLAG_NMI | TRACE_FLAG_HARDIRQ | TRACE_FLAG_IRQS_OFF;
+	u8 added = nmi_flags & ~this_cpu->context.flags;
+
+	this_cpu->context.flags |= added;
+	ftrace_nmi_enter();
+	default_do_nmi(regs);
+	ftrace_nmi_exit();
+	this_cpu->context.flags &= ~added;
+}
+
+noinstr void dispatch_interrupts(struct pt_regs *regs)
+{
+	struct cpu *cpu = this_cpu->self;
+
+	BUG_ON(vm_clock - cpu->resumed_at > SOFTLOCKUP_NS);
+	local_irq_disable();
+	if (vm_clock >= cpu->timer_deadline) {
+		cpu->timer_deadline = U64_MAX;
+		cpu->pending_vectors |= 1 << LOCAL_TIMER_VECTOR;
+	}
+	while (cpu->pending_vectors) {
+		enum vector vector = __builtin_ctz(cpu->pending_vectors);
+
+		cpu->pending_vectors &= ~(1 << vector);
+		set_next_timer_interrupt(cpu, cpu->timer_deadline);
+		if (vector == NMI_VECTOR) {
+			exc_nmi(regs);
+			continue;
+		}
+		irq_enter_rcu();
+		vector_handlers[vector](regs);
+		irq_exit_rcu();
+	}
+	local_irq_enable();
+}

@@ -1,0 +1,47 @@
+/* Syscall entry and exit. One that has no path of its own just waits for its outcome. */
+#include "events/syscalls.h"
+#include "syscalls.h"
+
+extern struct syscall_metadata __start_syscalls_metadata[], __stop_syscalls_metadata[];
+
+struct syscall_metadata *syscalls_metadata[NR_SYSCALLS];
+
+notrace void syscall_init(void)
+{
+	for (auto meta = __start_syscalls_metadata; meta < __stop_syscalls_metadata; meta++)
+		syscalls_metadata[meta->nr] = meta;
+}
+
+long x64_sys_call(const struct pt_regs *regs, unsigned long nr)
+{
+	struct syscall_metadata *meta = nr < NR_SYSCALLS ? syscalls_metadata[nr] : NULL;
+
+	return meta ? meta->entry(regs) : host_wait(0);
+}
+
+__always_inline void leave_syscall(struct pt_regs *regs)
+{
+	trace_sys_exit(regs, regs->ax);
+	if (static_branch(syscall_events_key))
+		ftrace_syscall_exit(regs);
+	if (need_resched() && !current->host.external)
+		schedule();
+}
+
+/* The way out for a new task, which never came in. */
+notrace void syscall_exit_to_user_mode(struct pt_regs *regs)
+{
+	leave_syscall(regs);
+}
+
+notrace long do_syscall_64(struct pt_regs *regs)
+{
+	cost(70);
+	trace_sys_enter(regs, regs->orig_ax);
+	if (static_branch(syscall_events_key))
+		ftrace_syscall_enter(regs);
+	/* Whatever the path made of it, the host has the last word. */
+	regs->ax = host_outcome(x64_sys_call(regs, regs->orig_ax));
+	leave_syscall(regs);
+	return regs->ax;
+}

@@ -1,0 +1,79 @@
+/*
+ * A workload task's user memory is mapped in the guest. A real process's is read through the
+ * host. The *_nofault functions serve probe handlers; a probe on one of them counts as missed.
+ */
+#include "sched.h"
+#include "uaccess.h"
+
+/* Return the number of bytes copied. */
+static noinstr size_t read_user(void *to, const void __user *from, size_t size)
+{
+	if (!access_ok(from, size))
+		return 0;
+	if (current->host.external)
+		return hypercall(HC_READ_USER, (unsigned long)current, (unsigned long)to,
+				 (unsigned long)from, size);
+	return size - copy_nofault(to, from, size);
+}
+
+static noinstr size_t read_kernel(void *to, const void *from, size_t size)
+{
+	if ((unsigned long)from < TASK_SIZE_MAX)
+		return 0;
+	return size - copy_nofault(to, from, size);
+}
+
+/* Read in chunks that stay within a page, so that a string may end just before a hole. */
+__always_inline long read_string(size_t (*read)(void *, const void *, size_t), char *to,
+				 const char *from, long size, long chunk)
+{
+	long length = 0;
+
+	if (size <= 0)
+		return -EFAULT;
+	while (length < size - 1) {
+		long to_page_end = PAGE_SIZE - (unsigned long)(from + length) % PAGE_SIZE;
+		long wanted = min(min(chunk, to_page_end), size - 1 - length);
+		long got = read(to + length, from + length, wanted);
+
+		for (long end = length + got; length < end; length++)
+			if (!to[length])
+				return length;
+		if (got < wanted)
+			return -EFAULT;
+	}
+	to[length] = '\0';
+	return length;
+}
+
+long copy_from_user(void *to, const void __user *from, size_t size)
+{
+	cost(10 + size / 16);
+	return read_user(to, from, size) == size ? 0 : -EFAULT;
+}
+
+long copy_from_user_nofault(void *to, const void __user *from, size_t size)
+{
+	return read_user(to, from, size) == size ? 0 : -EFAULT;
+}
+
+long copy_from_kernel_nofault(void *to, const void *from, size_t size)
+{
+	return read_kernel(to, from, size) == size ? 0 : -EFAULT;
+}
+
+long strncpy_from_user(char *to, const char __user *from, long size)
+{
+	cost(30);
+	return read_string(read_user, to, from, size, 128);
+}
+
+long strncpy_from_user_nofault(char *to, const char __user *from, long size)
+{
+	return read_string(read_user, to, from, size, 128);
+}
+
+long strncpy_from_kernel_nofault(char *to, const char *from, long size)
+{
+	return read_string(read_kernel, to, from, size, 32);
+}

@@ -1,0 +1,120 @@
+/* The dentry cache. Unused dentries stay, up to a limit, and go oldest first. */
+#include "fs.h"
+#include "slab.h"
+#include "string.h"
+
+#define D_HASH_SIZE 1024
+
+struct dentry root_dentry = {
+	.d_name = { .len = 1, .name = "/" }, .d_parent = &root_dentry, .d_count = 1,
+};
+
+static struct kmem_cache dentry_cache = KMEM_CACHE_INIT("dentry", sizeof(struct dentry));
+static struct kmem_cache inode_cachep = KMEM_CACHE_INIT("inode_cache", sizeof(struct inode));
+static struct dentry *dentry_hashtable[D_HASH_SIZE];
+static LIST_HEAD(dentry_lru);
+static unsigned int nr_unused;
+static unsigned long last_ino = 1000;
+
+notrace void vfs_caches_init(void)
+{
+	INIT_LIST_HEAD(&root_dentry.d_lru);
+	d_make_positive(&root_dentry, "/", S_IFDIR | 0755, 2);
+}
+
+__always_inline struct dentry **d_hash(const struct dentry *parent, u32 hash)
+{
+	return &dentry_hashtable[(hash + (unsigned long)parent / 8) % D_HASH_SIZE];
+}
+
+struct dentry *dget(struct dentry *dentry)
+{
+	if (!dentry->d_count++) {
+		list_del(&dentry->d_lru);
+		nr_unused--;
+	}
+	return dentry;
+}
+
+struct dentry *__d_lookup(const struct dentry *parent, const struct qstr *name)
+{
+	struct dentry *dentry;
+
+	rcu_read_lock();
+	for (dentry = *d_hash(parent, name->hash); dentry; dentry = dentry->d_hash_next)
+		if (dentry->d_parent == parent && dentry->d_name.len == name->len &&
+		    !memcmp(dentry->d_name.name, name->name, name->len))
+			break;
+	rcu_read_unlock();
+	cost(25);
+	return dentry ? dget(dentry) : NULL;
+}
+
+struct dentry *d_alloc(struct dentry *parent, const struct qstr *name)
+{
+	struct dentry *dentry = kmem_cache_zalloc(&dentry_cache, GFP_KERNEL);
+	char *copy;
+
+	if (!dentry)
+		return NULL;
+	copy = name->len < sizeof(dentry->d_iname) ? dentry->d_iname :
+						     kzalloc(name->len + 1, GFP_KERNEL);
+	if (!copy) {
+		kmem_cache_free(&dentry_cache, dentry);
+		return NULL;
+	}
+	dentry->d_name = (struct qstr){ name->hash, name->len, memcpy(copy, name->name, name->len) };
+	dentry->d_parent = dget(parent);
+	dentry->d_count = 1;
+	INIT_LIST_HEAD(&dentry->d_lru);
+	dentry->d_hash_next = *d_hash(parent, name->hash);
+	*d_hash(parent, name->hash) = dentry;
+	return dentry;
+}
+
+/* Give a dentry an inode, or bring the one that it has up to date. An `ino` of 0 is unknown. */
+notrace void d_make_positive(struct dentry *dentry, const char *path, umode_t mode,
+			     unsigned long ino)
+{
+	struct inode *inode = dentry->d_inode ?: kmem_cache_zalloc(&inode_cachep, GFP_KERNEL);
+
+	if (!(dentry->d_inode = inode))
+		return;
+	inode->i_mode = mode;
+	inode->i_ino = ino ?: inode->i_ino ?: ++last_ino;
+	inode->i_fop = select_file_operations(path, mode);
+}
+
+__always_inline void drop_reference(struct dentry *dentry)
+{
+	if (!--dentry->d_count) {
+		list_add_tail(&dentry->d_lru, &dentry_lru);
+		nr_unused++;
+	}
+}
+
+void __dentry_kill(struct dentry *dentry)
+{
+	struct dentry **link = d_hash(dentry->d_parent, dentry->d_name.hash);
+
+	while (*link != dentry)
+		link = &(*link)->d_hash_next;
+	*link = dentry->d_hash_next;
+	list_del(&dentry->d_lru);
+	nr_unused--;
+	drop_reference(dentry->d_parent);
+	if (dentry->d_inode)
+		kmem_cache_free(&inode_cachep, dentry->d_inode);
+	if (dentry->d_name.name != dentry->d_iname)
+		kfree(dentry->d_name.name);
+	kmem_cache_free(&dentry_cache, dentry);
+}
+
+void dput(struct dentry *dentry)
+{
+	if (!dentry)
+		return;
+	drop_reference(dentry);
+	while (nr_unused > MAX_UNUSED_DENTRIES)
+		__dentry_kill(list_first_entry(&dentry_lru, struct dentry, d_lru));
+}

@@ -1,0 +1,75 @@
+/* Per-CPU state, which %gs points to: the current task, preemption and interrupts. */
+#pragma once
+#include "limits.h"
+#include "ptrace.h"
+#include "types.h"
+
+/* The start of every trace record. */
+struct trace_entry {
+	u16 type;
+	u8 flags;
+	u8 preempt_count;
+	int pid;
+};
+
+enum trace_flag {
+	TRACE_FLAG_IRQS_OFF = 0x01,
+	TRACE_FLAG_NEED_RESCHED = 0x04,
+	TRACE_FLAG_HARDIRQ = 0x08,
+	TRACE_FLAG_SOFTIRQ = 0x10,
+	TRACE_FLAG_PREEMPT_RESCHED = 0x20,
+	TRACE_FLAG_NMI = 0x40,
+	TRACE_FLAG_BH_OFF = 0x80,
+};
+
+struct cpu {
+	/*
+	 * The interrupt flag, preempt count and pid live here in the form that a record needs, so
+	 * stamping one takes a single load. The real IF would cost an emulator helper call.
+	 */
+	union {
+		struct trace_entry context;
+		u64 context_word;
+	};
+	struct cpu *self;
+	struct task_struct *current_task;
+	unsigned long id;
+	bool online;
+
+	u64 next_interrupt;		/* when one is due; 0 if one is pending */
+	u64 timer_deadline;
+	u32 pending_vectors;
+	u32 pending_softirqs;
+	struct task_struct *wake_task;	/* for CALL_FUNCTION_SINGLE_VECTOR */
+	bool in_kprobe;			/* a probe's handler is running */
+
+	/* arch/vm.c */
+	unsigned long vm_sp;
+	u64 halted_until;		/* 0 unless halted */
+	u64 resumed_at;
+};
+
+extern struct cpu cpus[NR_CPUS];
+extern unsigned int nr_cpu_ids;
+
+#define for_each_cpu(c) for (struct cpu *c = cpus; c < cpus + nr_cpu_ids; c++)
+#define this_cpu ((volatile struct cpu __seg_gs *)0)
+#define current (this_cpu->current_task)
+#define smp_processor_id() (this_cpu->id)
+
+#define preempt_disable() do { this_cpu->context.preempt_count++; barrier(); } while (0)
+#define preempt_enable() do { barrier(); this_cpu->context.preempt_count--; } while (0)
+
+#define irqs_disabled() (this_cpu->context.flags & TRACE_FLAG_IRQS_OFF)
+#define local_irq_disable() do { this_cpu->context.flags |= TRACE_FLAG_IRQS_OFF; } while (0)
+#define local_irq_enable() do { this_cpu->context.flags &= ~TRACE_FLAG_IRQS_OFF; } while (0)
+#define local_irq_save() ({ unsigned long off_ = irqs_disabled(); local_irq_disable(); off_; })
+#define local_irq_restore(off) do { if (!(off)) local_irq_enable(); } while (0)
+
+#define in_hardirq() (this_cpu->context.flags & TRACE_FLAG_HARDIRQ)
+#define in_nmi() (this_cpu->context.flags & TRACE_FLAG_NMI)
+#define in_interrupt() \
+	(this_cpu->context.flags & (TRACE_FLAG_HARDIRQ | TRACE_FLAG_SOFTIRQ | TRACE_FLAG_NMI))
+
+#define NEED_RESCHED_FLAGS (TRACE_FLAG_NEED_RESCHED | TRACE_FLAG_PREEMPT_RESCHED)
+#define need_resched() unlikely(this_cpu->context.flags & TRACE_FLAG_NEED_RESCHED)

@@ -1,0 +1,26 @@
+/* Error numbers, and pointers that carry one. */
+#pragma once
+#include "types.h"
+
+#define EPERM 1
+#define ENOENT 2
+#define ESRCH 3
+#define EINTR 4
+#define EIO 5
+#define EBADF 9
+#define ECHILD 10
+#define EAGAIN 11
+#define ENOMEM 12
+#define EFAULT 14
+#define EBUSY 16
+#define EINVAL 22
+#define EMFILE 24
+#define ENOTTY 25
+#define ENAMETOOLONG 36
+#define ENOSYS 38
+
+#define MAX_ERRNO 4095
+#define IS_ERR_VALUE(x) unlikely((unsigned long)(x) >= (unsigned long)-MAX_ERRNO)
+#define IS_ERR(pointer) IS_ERR_VALUE(pointer)
+#define ERR_PTR(error) ((void *)(long)(error))
+#define PTR_ERR(pointer) ((long)(pointer))

@@ -1,0 +1,16 @@
+#pragma once
+#include "tracepoint.h"
+
+#define SOFTIRQ_EVENT(name)								\
+	TRACE_EVENT(irq, name,								\
+		TP_PROTO(unsigned int vec_nr), TP_ARGS(vec_nr),				\
+		TP_STRUCT(unsigned int vec;),						\
+		TP_ASSIGN(REC->vec = vec_nr),						\
+		TP_PRINT("vec=%u [action=%s]", REC->vec, __print_symbolic(REC->vec,	\
+			 { 0, "HI" }, { 1, "TIMER" }, { 2, "NET_TX" }, { 3, "NET_RX" },	\
+			 { 4, "BLOCK" }, { 5, "IRQ_POLL" }, { 6, "TASKLET" },		\
+			 { 7, "SCHED" }, { 8, "HRTIMER" }, { 9, "RCU" })))
+
+SOFTIRQ_EVENT(softirq_raise)
+SOFTIRQ_EVENT(softirq_entry)
+SOFTIRQ_EVENT(softirq_exit)

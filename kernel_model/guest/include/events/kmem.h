@@ -1,0 +1,43 @@
+#pragma once
+#include "slab.h"
+#include "tracepoint.h"
+
+#define show_gfp_flags(flags) (flags) ? __print_flags(flags, "|", \
+	{ 0xcc0, "GFP_KERNEL" }, { 0x820, "GFP_ATOMIC" }, { 0x100, "__GFP_ZERO" }) : "none"
+
+TRACE_EVENT(kmem, kmem_cache_alloc,
+	TP_PROTO(unsigned long call_site, const void *ptr, struct kmem_cache *s, gfp_t gfp_flags,
+		 int node),
+	TP_ARGS(call_site, ptr, s, gfp_flags, node),
+	TP_STRUCT(unsigned long call_site; const void *ptr; size_t bytes_req; size_t bytes_alloc;
+		  unsigned long gfp_flags; int node; bool accounted;),
+	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr; REC->bytes_req = s->object_size;
+		  REC->bytes_alloc = s->size; REC->gfp_flags = gfp_flags; REC->node = node),
+	TP_PRINT("call_site=%pS ptr=%p bytes_req=%zu bytes_alloc=%zu gfp_flags=%s node=%d accounted=%s",
+		 (void *)REC->call_site, REC->ptr, REC->bytes_req, REC->bytes_alloc,
+		 show_gfp_flags(REC->gfp_flags), REC->node, REC->accounted ? "true" : "false"))
+
+TRACE_EVENT(kmem, kmalloc,
+	TP_PROTO(unsigned long call_site, const void *ptr, size_t bytes_req, size_t bytes_alloc,
+		 gfp_t gfp_flags, int node),
+	TP_ARGS(call_site, ptr, bytes_req, bytes_alloc, gfp_flags, node),
+	TP_STRUCT(unsigned long call_site; const void *ptr; size_t bytes_req; size_t bytes_alloc;
+		  unsigned long gfp_flags; int node;),
+	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr; REC->bytes_req = bytes_req;
+		  REC->bytes_alloc = bytes_alloc; REC->gfp_flags = gfp_flags; REC->node = node),
+	TP_PRINT("call_site=%pS ptr=%p bytes_req=%zu bytes_alloc=%zu gfp_flags=%s node=%d accounted=false",
+		 (void *)REC->call_site, REC->ptr, REC->bytes_req, REC->bytes_alloc,
+		 show_gfp_flags(REC->gfp_flags), REC->node))
+
+TRACE_EVENT(kmem, kfree,
+	TP_PROTO(unsigned long call_site, const void *ptr), TP_ARGS(call_site, ptr),
+	TP_STRUCT(unsigned long call_site; const void *ptr;),
+	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr),
+	TP_PRINT("call_site=%pS ptr=%p", (void *)REC->call_site, REC->ptr))
+
+TRACE_EVENT(kmem, kmem_cache_free,
+	TP_PROTO(unsigned long call_site, const void *ptr, const struct kmem_cache *s),
+	TP_ARGS(call_site, ptr, s),
+	TP_STRUCT(unsigned long call_site; const void *ptr; __data_loc_string name;),
+	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr; __assign_str(name, s->name)),
+	TP_PRINT("call_site=%pS ptr=%p name=%s", (void *)REC->call_site, REC->ptr, __get_str(name)))

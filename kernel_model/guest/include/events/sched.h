@@ -1,0 +1,69 @@
+#pragma once
+#include "../sched.h"
+#include "tracepoint.h"
+
+#define SCHED_WAKEUP_EVENT(name)							\
+	TRACE_EVENT(sched, name,							\
+		TP_PROTO(struct task_struct *p), TP_ARGS(p),				\
+		TP_STRUCT(char comm[TASK_COMM_LEN]; pid_t pid; int prio; int target_cpu;),\
+		TP_ASSIGN(__assign_comm(comm, p); REC->pid = p->pid; REC->prio = p->prio;\
+			  REC->target_cpu = p->cpu),					\
+		TP_PRINT("comm=%s pid=%d prio=%d target_cpu=%03d",			\
+			 REC->comm, REC->pid, REC->prio, REC->target_cpu))
+
+SCHED_WAKEUP_EVENT(sched_waking)
+SCHED_WAKEUP_EVENT(sched_wakeup)
+SCHED_WAKEUP_EVENT(sched_wakeup_new)
+
+TRACE_EVENT(sched, sched_switch,
+	TP_PROTO(bool preempt, struct task_struct *prev, struct task_struct *next,
+		 unsigned int prev_state),
+	TP_ARGS(preempt, prev, next, prev_state),
+	TP_STRUCT(char prev_comm[TASK_COMM_LEN]; pid_t prev_pid; int prev_prio; long prev_state;
+		  char next_comm[TASK_COMM_LEN]; pid_t next_pid; int next_prio;),
+	TP_ASSIGN(__assign_comm(prev_comm, prev); REC->prev_pid = prev->pid;
+		  REC->prev_prio = prev->prio;
+		  REC->prev_state = preempt ? 0x100 : prev->exit_state ?: prev_state;
+		  __assign_comm(next_comm, next); REC->next_pid = next->pid;
+		  REC->next_prio = next->prio),
+	TP_PRINT("prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s ==> next_comm=%s next_pid=%d next_prio=%d",
+		 REC->prev_comm, REC->prev_pid, REC->prev_prio,
+		 (REC->prev_state & 0xff) ? __print_flags(REC->prev_state & 0xff, "|",
+			{ 0x01, "S" }, { 0x02, "D" }, { 0x04, "T" }, { 0x08, "t" },
+			{ 0x10, "X" }, { 0x20, "Z" }, { 0x40, "P" }, { 0x80, "I" }) : "R",
+		 REC->prev_state & 0x100 ? "+" : "",
+		 REC->next_comm, REC->next_pid, REC->next_prio))
+
+TRACE_EVENT(sched, sched_migrate_task,
+	TP_PROTO(struct task_struct *p, int dest_cpu), TP_ARGS(p, dest_cpu),
+	TP_STRUCT(char comm[TASK_COMM_LEN]; pid_t pid; int prio; int orig_cpu; int dest_cpu;),
+	TP_ASSIGN(__assign_comm(comm, p); REC->pid = p->pid; REC->prio = p->prio;
+		  REC->orig_cpu = p->cpu; REC->dest_cpu = dest_cpu),
+	TP_PRINT("comm=%s pid=%d prio=%d orig_cpu=%d dest_cpu=%d",
+		 REC->comm, REC->pid, REC->prio, REC->orig_cpu, REC->dest_cpu))
+
+#define SCHED_PROCESS_EVENT(name)							\
+	TRACE_EVENT(sched, name,							\
+		TP_PROTO(struct task_struct *p), TP_ARGS(p),				\
+		TP_STRUCT(char comm[TASK_COMM_LEN]; pid_t pid; int prio;),		\
+		TP_ASSIGN(__assign_comm(comm, p); REC->pid = p->pid; REC->prio = p->prio),\
+		TP_PRINT("comm=%s pid=%d prio=%d", REC->comm, REC->pid, REC->prio))
+
+SCHED_PROCESS_EVENT(sched_process_exit)
+SCHED_PROCESS_EVENT(sched_process_free)
+
+TRACE_EVENT(sched, sched_process_fork,
+	TP_PROTO(struct task_struct *parent, struct task_struct *child), TP_ARGS(parent, child),
+	TP_STRUCT(char parent_comm[TASK_COMM_LEN]; pid_t parent_pid;
+		  char child_comm[TASK_COMM_LEN]; pid_t child_pid;),
+	TP_ASSIGN(__assign_comm(parent_comm, parent); REC->parent_pid = parent->pid;
+		  __assign_comm(child_comm, child); REC->child_pid = child->pid),
+	TP_PRINT("comm=%s pid=%d child_comm=%s child_pid=%d",
+		 REC->parent_comm, REC->parent_pid, REC->child_comm, REC->child_pid))
+
+TRACE_EVENT(sched, sched_process_exec,
+	TP_PROTO(struct task_struct *p, pid_t old_pid, const char *filename),
+	TP_ARGS(p, old_pid, filename),
+	TP_STRUCT(__data_loc_string filename; pid_t pid; pid_t old_pid;),
+	TP_ASSIGN(__assign_str(filename, filename); REC->pid = p->pid; REC->old_pid = old_pid),
+	TP_PRINT("filename=%s pid=%d old_pid=%d", __get_str(filename), REC->pid, REC->old_pid))

@@ -1,0 +1,40 @@
+/* Every limit and fixed address of the guest. Enumerators reach Python through the DWARF. */
+#pragma once
+
+enum limits {
+	NR_CPUS = 64,
+	MAX_TASKS = 4096,
+	PID_MAX_LIMIT = 4 << 20,
+	TASK_COMM_LEN = 16,
+	THREAD_SIZE = 32 << 10,
+	RET_STACK_DEPTH = 256,		/* hijacked return addresses, per task */
+	NR_OPEN = 1024,			/* higher descriptors work, but are not cached */
+	PATH_MAX = 4096,
+	NAME_MAX = 255,
+	MAX_UNUSED_DENTRIES = 2048,
+	PAGE_SIZE = 4096,
+	HZ = 250,
+	MAX_STACK_TRACE_DEPTH = 64,
+	KPROBE_TABLE_SIZE = 4096,
+	CMDLINE_LOG_SIZE = 8192,
+};
+
+/* The address space, apart from the kernel image. */
+enum memory_map : unsigned long {
+	USER_START = 0x400000,			/* the memory of workload tasks */
+	USER_SIZE = 64 << 20,
+	TASK_SIZE_MAX = 0x7ffffffff000,
+	PAGE_OFFSET = 0xffff888000000000,	/* what the page allocator hands out */
+	RAM_SIZE = 384 << 20,
+	VMALLOC_START = 0xffffc90000000000,	/* ring buffers and other large tables */
+	VMALLOC_SIZE = 1 << 30,
+	FAR_MODULES_START = 0xfffffffe00000000,	/* beyond a 32-bit branch from the kernel */
+	TRACER_HEAP_START = 0xffffffff90000000,	/* the tracer's small objects */
+	TRACER_HEAP_SIZE = 64 << 20,
+	MODULES_START = 0xffffffffa0000000,
+	MODULES_SIZE = 8 << 20,			/* of text; as much data follows */
+	FTRACE_TRAMPOLINES_START = 0xffffffffc0000000,
+	FTRACE_TRAMPOLINES_SIZE = 1 << 20,
+	GENERATED_CODE_START = FTRACE_TRAMPOLINES_START + FTRACE_TRAMPOLINES_SIZE,
+	GENERATED_CODE_SIZE = 63 << 20,
+};

@@ -1,0 +1,128 @@
+/* Tasks and the scheduler. */
+#pragma once
+#include "list.h"
+#include "lock.h"
+#include "time.h"
+#include "vm.h"
+
+enum task_state {
+	TASK_RUNNING = 0,
+	TASK_INTERRUPTIBLE = 0x01,
+	TASK_UNINTERRUPTIBLE = 0x02,
+	EXIT_DEAD = 0x10,
+	EXIT_ZOMBIE = 0x20,
+	TASK_DEAD = 0x80,
+};
+
+#define DEFAULT_PRIO 120
+#define CLONE_VM 0x100
+#define CLONE_FILES 0x400
+#define CLONE_VFORK 0x4000
+#define CLONE_THREAD 0x10000
+
+/* Who decides what a task does, and how its syscalls turn out. See kernel/host.c. */
+struct host_link {
+	bool external;		/* it mirrors a real thread */
+	bool intermittent;	/* ...of which we see only the accesses to the mount */
+	bool waiting;		/* it has done all that the host asked for */
+	bool held;		/* it was preempted for a test, and must stay so */
+	bool steered;		/* this syscall's outcome or duration is not the guest's to pick */
+	bool has_outcome;
+	bool interim;		/* that outcome is not the syscall's last */
+	long outcome;
+	u64 block_ns;		/* a scripted syscall sleeps for this long */
+	u64 sleep_at;
+	long (*function)(long, long, long, long);
+	long args[4];
+	long result;
+	struct task_struct *child;	/* made by the latest fork */
+	pid_t child_tgid;
+	char new_comm[TASK_COMM_LEN];	/* for the exec in progress */
+};
+
+struct sched_entity {
+	struct list_head group_node;
+	unsigned char on_rq;
+	u64 exec_start;
+	u64 sum_exec_runtime;
+};
+
+struct task_struct {
+	unsigned int __state;
+	pid_t pid;
+	pid_t tgid;
+	int prio;
+	unsigned int policy;
+	int usage;
+	char comm[TASK_COMM_LEN];
+	unsigned int cpu;
+	u64 cpus_mask;
+	struct sched_entity se;
+	unsigned long nvcsw, nivcsw, nsignals;
+	int rcu_read_lock_nesting;
+	struct hrtimer sleep_timer;
+
+	void *stack;
+	unsigned long sp;
+	struct pt_regs regs;		/* of the syscall in progress */
+	void (*main)(void *argument);	/* what it does in user mode, or as a kernel thread */
+	void *argument;
+
+	struct list_head tasks;
+	struct task_struct *real_parent;
+	int exit_state, exit_code;
+	struct files_struct *files;
+	struct dentry *pwd;
+
+	struct host_link host;
+
+	/* For the tracer. */
+	struct return_frame *ret_stack;
+	unsigned int ret_depth;
+	unsigned int trace_overrun;
+	u64 cmdline_saved_at;
+};
+
+extern struct list_head task_list;
+extern struct task_struct service_task;
+
+#define for_each_task(task) list_for_each_entry(task, &task_list, tasks)
+#define set_current_state(state) do { current->__state = (state); } while (0)
+
+__always_inline void set_current(struct task_struct *task)
+{
+	this_cpu->current_task = task;
+	this_cpu->context.pid = task->pid;
+}
+
+/* What switch_stack() keeps on a stack that is not running. */
+struct switch_frame {
+	unsigned long r15, r14, r13, r12, bx, bp;
+	void (*return_to)(void);
+};
+
+void switch_stack(unsigned long *save, unsigned long sp);
+
+/* kernel/sched.c */
+void sched_init_cpu(struct cpu *cpu, struct task_struct *idle);
+void schedule(void);
+void schedule_tail(void);
+void sched_tick(void);
+bool cpu_is_wanted(void);
+int wake_up_process(struct task_struct *p);
+void wake_up_new_task(struct task_struct *p);
+void sched_run_next(struct task_struct *p);
+void sched_set_params(struct task_struct *p, int prio, unsigned int policy, u64 cpus_mask);
+__noreturn void cpu_startup_entry(void *unused);
+
+/* kernel/fork.c */
+struct task_struct *alloc_task(pid_t pid, pid_t tgid, const char *comm, void (*main)(void *),
+			       void *argument);
+struct task_struct *kthread_run(void (*main)(void *), void *argument, const char *comm);
+void __set_task_comm(struct task_struct *task, const char *comm);
+void put_task_struct(struct task_struct *task);
+pid_t kernel_clone(unsigned long clone_flags);
+
+/* kernel/exit.c */
+__noreturn void do_exit(long code);
+__noreturn void do_group_exit(int code);

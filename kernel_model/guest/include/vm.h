@@ -1,0 +1,69 @@
+/* The virtual machine as the kernel sees it: a clock, interrupts, and a door to the host. */
+#pragma once
+#include "cpu.h"
+
+/* Nanoseconds since boot. There is one clock, and only the running CPU moves it. */
+extern u64 vm_clock;
+
+/* A task in user mode calls cpu_yield() once the clock has reached this. */
+extern u64 vm_slice_end;
+
+enum vector {
+	LOCAL_TIMER_VECTOR,
+	RESCHEDULE_VECTOR,
+	CALL_FUNCTION_SINGLE_VECTOR,
+	IRQ_WORK_VECTOR,
+	DEVICE_VECTOR,
+	NMI_VECTOR,
+};
+
+/* Take any interrupt that is due. Interrupts arrive nowhere else, so runs can be repeated. */
+__always_inline void interrupt_window(void)
+{
+	if (unlikely(vm_clock >= this_cpu->next_interrupt) && !irqs_disabled())
+		asm volatile("call asm_common_interrupt" ::: "memory");
+}
+
+/* The cost model: the work at this point takes `ns` nanoseconds. */
+__always_inline void cost(u64 ns)
+{
+	vm_clock += ns;
+	interrupt_window();
+}
+
+void send_ipi(struct cpu *cpu, enum vector vector);
+void set_next_timer_interrupt(struct cpu *cpu, u64 deadline);
+
+/* Let the other CPUs and the host run. No lock may be held. */
+void cpu_yield(void);
+
+/* As cpu_yield(), but stay stopped until an interrupt is due or the clock reaches `until`. */
+void cpu_halt(u64 until);
+
+/* Run the CPUs until *done, however much time that takes. */
+void vm_run_until(const volatile bool *done);
+void vm_start_cpu(struct cpu *cpu, unsigned long sp);
+
+/* The host numbers its other call-outs itself, from HC_FIRST_DYNAMIC up. */
+enum hypercall {
+	HC_NONE,
+	HC_CALL_DONE,
+	HC_PRINTK,		/* (format, arguments) */
+	HC_READ_USER,		/* (task, to, from, size): the number of bytes read */
+	HC_DESCRIBE_FD,		/* (task, fd, struct host_file): 1 if it is open */
+	HC_FIRST_DYNAMIC = 32,
+};
+
+/* Stop the machine and ask the host, which may call guest functions before it answers. */
+long hypercall(unsigned long nr, unsigned long a, unsigned long b, unsigned long c,
+	       unsigned long d);
+
+/* To sim/dmesg. The format knows %s, %d, %u, %x and %pS, with or without `l`. */
+#define printk(format, ...) __printk(format, (const unsigned long[8]){ __VA_ARGS__ })
+
+__always_inline void __printk(const char *format, const unsigned long *arguments)
+{
+	hypercall(HC_PRINTK, (unsigned long)format, (unsigned long)arguments, 0, 0);
+}
+
+extern unsigned int oops_count;

@@ -1,0 +1,53 @@
+/* Boot. */
+#include "fs.h"
+#include "sched.h"
+#include "string.h"
+#include "syscalls.h"
+
+const char linux_proc_banner[] = "%s version %s (tracefs@simulator) (clang) %s\n";
+
+static struct return_frame service_ret_stack[RET_STACK_DEPTH];
+
+/* Runs what the host asks for when no real thread has: see vm_service_call(). */
+struct task_struct service_task = {
+	.pid = 3,
+	.tgid = 3,
+	.comm = "kworker/u:0",
+	.prio = DEFAULT_PRIO,
+	.cpus_mask = U64_MAX,
+	.usage = 1,
+	.ret_stack = service_ret_stack,
+};
+
+static notrace void start_cpu(struct cpu *cpu)
+{
+	char comm[TASK_COMM_LEN] = "swapper/", *digit = comm + strlen(comm);
+	struct task_struct *idle;
+
+	if (cpu->id >= 10)
+		*digit++ = '0' + cpu->id / 10;
+	*digit = '0' + cpu->id % 10;
+	idle = alloc_task(0, 0, comm, cpu_startup_entry, NULL);
+	idle->__state = TASK_RUNNING;
+	sched_init_cpu(cpu, idle);
+	vm_start_cpu(cpu, idle->sp);
+}
+
+notrace void start_kernel(unsigned int nr_cpus)
+{
+	nr_cpu_ids = nr_cpus;
+	for_each_cpu(cpu) {
+		cpu->self = cpu;
+		cpu->id = cpu - cpus;
+		cpu->online = true;
+		cpu->next_interrupt = U64_MAX;
+	}
+	set_current(&service_task);
+	trace_save_cmdline(&service_task);
+	syscall_init();
+	rcu_init();
+	vfs_caches_init();
+	for_each_cpu(cpu)
+		start_cpu(cpu);
+	set_current(cpus[0].current_task);
+}

@@ -1,0 +1,85 @@
+/* Entering and leaving interrupt context, and the work that is deferred to the way out. */
+#include "events/irq.h"
+#include "interrupt.h"
+
+static void (*softirq_vec[NR_SOFTIRQS])(void);
+static struct irq_work *raised_list[NR_CPUS];
+
+void open_softirq(enum softirq nr, void (*action)(void))
+{
+	softirq_vec[nr] = action;
+}
+
+void raise_softirq(enum softirq nr)
+{
+	trace_softirq_raise(nr);
+	this_cpu->pending_softirqs |= 1 << nr;
+}
+
+/* Entered with interrupts off. Handlers run with them on, so an interrupt can nest here. */
+void handle_softirqs(void)
+{
+	this_cpu->context.flags |= TRACE_FLAG_SOFTIRQ;
+	while (this_cpu->pending_softirqs) {
+		enum softirq nr = __builtin_ctz(this_cpu->pending_softirqs);
+
+		this_cpu->pending_softirqs &= ~(1 << nr);
+		local_irq_enable();
+		trace_softirq_entry(nr);
+		softirq_vec[nr]();
+		trace_softirq_exit(nr);
+		local_irq_disable();
+	}
+	this_cpu->context.flags &= ~TRACE_FLAG_SOFTIRQ;
+}
+
+void irq_enter_rcu(void)
+{
+	this_cpu->context.flags |= TRACE_FLAG_HARDIRQ;
+	cost(150);
+}
+
+void irq_exit_rcu(void)
+{
+	this_cpu->context.flags &= ~TRACE_FLAG_HARDIRQ;
+	if (this_cpu->pending_softirqs &&
+	    !(this_cpu->context.flags & (TRACE_FLAG_SOFTIRQ | TRACE_FLAG_BH_OFF)))
+		handle_softirqs();
+}
+
+bool irq_work_queue(struct irq_work *work)
+{
+	if (work->pending)
+		return false;
+	work->pending = true;
+	work->next = raised_list[smp_processor_id()];
+	raised_list[smp_processor_id()] = work;
+	send_ipi(this_cpu->self, IRQ_WORK_VECTOR);
+	return true;
+}
+
+/* When this returns, `work` is on no list, and its memory may go. */
+void irq_work_sync(struct irq_work *work)
+{
+	interrupt_window();
+	for_each_cpu(cpu)
+		for (struct irq_work **link = &raised_list[cpu->id]; *link; link = &(*link)->next)
+			if (*link == work) {
+				*link = work->next;
+				work->pending = false;
+				return;
+			}
+}
+
+void irq_work_run(void)
+{
+	struct irq_work **list = &raised_list[smp_processor_id()];
+
+	while (*list) {
+		struct irq_work *work = *list;
+
+		*list = work->next;
+		work->pending = false;
+		work->func(work);
+	}
+}

@@ -1,0 +1,108 @@
+/* The time of day, and the tick. CPU 0 always ticks; the others only while they are busy. */
+#include "sched.h"
+#include "time.h"
+
+/* The wall clock starts at the same moment on every boot, so that runs can be repeated. */
+#define BOOT_SECONDS 1700000000
+
+volatile unsigned long jiffies = 0xfffedb08;
+
+static struct timekeeper {
+	struct timespec64 xtime;
+	u64 cycle_last;
+} timekeeper = { .xtime.tv_sec = BOOT_SECONDS };
+
+static struct hrtimer tick_timers[NR_CPUS];
+static ktime_t last_jiffies_update;
+
+u64 read_tsc(void)
+{
+	cost(12);
+	return vm_clock;
+}
+
+ktime_t ktime_get(void)
+{
+	return read_tsc();
+}
+
+__always_inline void timespec64_add_ns(struct timespec64 *ts, u64 ns)
+{
+	ns += ts->tv_nsec;
+	ts->tv_sec += ns / NSEC_PER_SEC;
+	ts->tv_nsec = ns % NSEC_PER_SEC;
+}
+
+void getnstimeofday(struct timespec64 *ts)
+{
+	u64 now = read_tsc();
+
+	*ts = timekeeper.xtime;
+	timespec64_add_ns(ts, now - min(now, timekeeper.cycle_last));
+}
+
+void ktime_get_ts(struct timespec64 *ts)
+{
+	getnstimeofday(ts);
+	ts->tv_sec -= BOOT_SECONDS;
+}
+
+void update_wall_time(void)
+{
+	u64 now = read_tsc();
+
+	timespec64_add_ns(&timekeeper.xtime, now - timekeeper.cycle_last);
+	timekeeper.cycle_last = now;
+}
+
+void tick_do_update_jiffies64(ktime_t now)
+{
+	u64 ticks = (now - last_jiffies_update) / TICK_NSEC;
+
+	jiffies += ticks;
+	last_jiffies_update += ticks * TICK_NSEC;
+	update_wall_time();
+}
+
+void update_process_times(void)
+{
+	rcu_sched_clock_irq();
+	sched_tick();
+}
+
+__always_inline ktime_t next_tick(ktime_t now)
+{
+	return now - now % TICK_NSEC + TICK_NSEC;
+}
+
+enum hrtimer_restart tick_nohz_handler(struct hrtimer *timer)
+{
+	ktime_t now = ktime_get();
+
+	if (smp_processor_id() == 0)
+		tick_do_update_jiffies64(now);
+	update_process_times();
+	timer->expires = next_tick(now);
+	return HRTIMER_RESTART;
+}
+
+void tick_nohz_idle_enter(void)
+{
+	if (smp_processor_id() != 0)
+		hrtimer_cancel(&tick_timers[smp_processor_id()]);
+}
+
+void tick_nohz_idle_exit(void)
+{
+	struct hrtimer *timer = &tick_timers[smp_processor_id()];
+
+	if (timer->base || !this_cpu->online)
+		return;
+	timer->function = tick_nohz_handler;
+	hrtimer_start(timer, next_tick(ktime_get()));
+}
+
+void tick_cancel_sched_timer(struct cpu *cpu)
+{
+	hrtimer_cancel(&tick_timers[cpu->id]);
+}

@@ -1,0 +1,101 @@
+/* The slab allocator: each cache keeps a free list, fed with slabs that it never gives back. */
+#include "events/kmem.h"
+#include "slab.h"
+#include "string.h"
+#include "trace.h"
+
+#define NR_SLABS (RAM_SIZE / SLAB_SIZE)
+#define KMALLOC_CACHE(bytes) KMEM_CACHE_INIT("kmalloc-" #bytes, bytes)
+
+static struct kmem_cache kmalloc_caches[] = {
+	KMALLOC_CACHE(32), KMALLOC_CACHE(64), KMALLOC_CACHE(128), KMALLOC_CACHE(256),
+	KMALLOC_CACHE(512), KMALLOC_CACHE(1024), KMALLOC_CACHE(2048), KMALLOC_CACHE(4096),
+	KMALLOC_CACHE(8192), KMALLOC_CACHE(16384), KMALLOC_CACHE(32768), KMALLOC_CACHE(65536),
+};
+
+static struct kmem_cache *slab_owners[NR_SLABS];
+static unsigned int nr_slabs;
+
+void *allocate_slab(struct kmem_cache *s)
+{
+	if (nr_slabs == NR_SLABS)
+		return NULL;
+	slab_owners[nr_slabs] = s;
+	return (void *)PAGE_OFFSET + (unsigned long)nr_slabs++ * SLAB_SIZE;
+}
+
+/* Refill an empty free list. */
+void ___slab_alloc(struct kmem_cache *s)
+{
+	void *slab = allocate_slab(s);
+
+	for (unsigned int i = slab ? SLAB_SIZE / s->size : 0; i--;) {
+		*(void **)(slab + i * s->size) = s->freelist;
+		s->freelist = slab + i * s->size;
+	}
+	vm_clock += 2000;
+}
+
+/* There is no interrupt window in these two, so they need no lock. */
+__always_inline void *slab_alloc(struct kmem_cache *s, gfp_t flags)
+{
+	void *object;
+
+	if (unlikely(!s->freelist))
+		___slab_alloc(s);
+	object = s->freelist;
+	if (unlikely(!object))
+		return NULL;
+	s->freelist = *(void **)object;
+	s->active_objects++;
+	if (flags & __GFP_ZERO)
+		memset(object, 0, s->object_size);
+	return object;
+}
+
+__always_inline void slab_free(struct kmem_cache *s, void *object)
+{
+	*(void **)object = s->freelist;
+	s->freelist = object;
+	s->active_objects--;
+}
+
+void *kmem_cache_alloc(struct kmem_cache *s, gfp_t gfpflags)
+{
+	void *object = slab_alloc(s, gfpflags);
+
+	trace_kmem_cache_alloc(_RET_IP_, object, s, gfpflags, -1);
+	cost(40);
+	return object;
+}
+
+void kmem_cache_free(struct kmem_cache *s, void *x)
+{
+	trace_kmem_cache_free(_RET_IP_, x, s);
+	slab_free(s, x);
+	cost(25);
+}
+
+void *__kmalloc(size_t size, gfp_t flags)
+{
+	struct kmem_cache *s = kmalloc_caches;
+	void *object;
+
+	if (size > SLAB_SIZE)
+		return NULL;
+	while (s->size < size)
+		s++;
+	object = slab_alloc(s, flags);
+	trace_kmalloc(_RET_IP_, object, size, s->size, flags, -1);
+	cost(45);
+	return object;
+}
+
+void kfree(const void *object)
+{
+	trace_kfree(_RET_IP_, object);
+	if (object)
+		slab_free(slab_owners[((unsigned long)object - PAGE_OFFSET) / SLAB_SIZE],
+			  (void *)object);
+	cost(25);
+}

@@ -1,0 +1,33 @@
+/* The way back from a hooked call. See return_stack.h. */
+#include "trace.h"
+
+unsigned int ret_stack_limit = RET_STACK_DEPTH;
+
+/* Called by both trampolines. Returns the address to go on at. */
+noinstr unsigned long return_stack_pop(struct pt_regs *regs)
+{
+	struct task_struct *task = current;
+	unsigned int depth = task->ret_depth - 1;
+	struct return_frame *frame = &task->ret_stack[depth];
+	struct return_hook *hook = frame->hook;
+
+	/* The frame stays on the stack meanwhile: the handler may make hooked calls of its own. */
+	if (likely(hook->handler))
+		hook->handler(frame, regs);
+	hook->active--;
+	task->ret_depth = depth;
+	return frame->resume;
+}
+
+noinstr void return_stack_flush(struct task_struct *task)
+{
+	while (task->ret_depth) {
+		struct return_frame *frame = &task->ret_stack[--task->ret_depth];
+
+		/* A dying task still returns from its innermost calls. */
+		if (frame->slot > (unsigned long *)__builtin_frame_address(0) &&
+		    is_return_trampoline(*frame->slot))
+			*frame->slot = frame->resume;
+		frame->hook->active--;
+	}
+}

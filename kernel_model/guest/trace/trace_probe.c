@@ -1,0 +1,148 @@
+/* The handlers of probe events, and what their generated fetch code calls. */
+#include "string.h"
+#include "trace_probe.h"
+#include "uaccess.h"
+
+struct fprobe_site *fprobe_table[FPROBE_TABLE_SIZE];
+const struct kallsyms_entry *kallsyms;
+unsigned long kallsyms_num_syms;
+
+/* Returned in %rax and %dl. */
+struct fetched {
+	unsigned long value;
+	bool fault;
+};
+
+__always_inline struct fetched fetch_with(long (*copy)(void *, const void *, size_t),
+					  const void *address, size_t size)
+{
+	unsigned long value = 0;
+
+	return copy(&value, address, size) ? (struct fetched){ 0, true } : (struct fetched){ value };
+}
+
+noinstr struct fetched fetch_user_memory(const void __user *address, size_t size)
+{
+	return fetch_with(copy_from_user_nofault, address, size);
+}
+
+/* As on x86 Linux, a user address works here too: it cannot be mistaken for the kernel's. */
+noinstr struct fetched fetch_memory(const void *address, size_t size)
+{
+	if ((unsigned long)address < TASK_SIZE_MAX)
+		return fetch_user_memory(address, size);
+	return fetch_with(copy_from_kernel_nofault, address, size);
+}
+
+noinstr unsigned long fetch_stack(const unsigned long *address)
+{
+	unsigned long offset = (unsigned long)address - (unsigned long)current->stack;
+
+	return offset < THREAD_SIZE ? *address : 0;
+}
+
+/*
+ * The fetch_store functions put a string at `offset` in the record, and return its __data_loc.
+ * The length in that counts the NUL, and is 0 after a fault.
+ */
+__always_inline u32 make_data_loc(long length, unsigned long offset)
+{
+	return (length < 0 ? 0 : length + 1) << 16 | offset;
+}
+
+noinstr u32 fetch_store_ustring(char *record, unsigned long offset, const char __user *string)
+{
+	long room = PROBE_RECORD_MAX - offset;
+
+	return make_data_loc(strncpy_from_user_nofault(record + offset, string, room), offset);
+}
+
+noinstr u32 fetch_store_string(char *record, unsigned long offset, const char *string)
+{
+	long room = PROBE_RECORD_MAX - offset;
+
+	if ((unsigned long)string < TASK_SIZE_MAX)
+		return fetch_store_ustring(record, offset, string);
+	return make_data_loc(strncpy_from_kernel_nofault(record + offset, string, room), offset);
+}
+
+static noinstr const struct kallsyms_entry *kallsyms_lookup(unsigned long address)
+{
+	unsigned long low = 0, high = kallsyms_num_syms;
+
+	while (low < high) {
+		unsigned long middle = (low + high) / 2;
+
+		if (kallsyms[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - kallsyms[low - 1].address >= max(kallsyms[low - 1].size, 1UL))
+		return NULL;
+	return &kallsyms[low - 1];
+}
+
+/* These two write as much as fits before `end`, then a NUL, and return where that is. */
+static noinstr char *append(char *to, const char *end, const char *string)
+{
+	return to + strscpy(to, string, end - to);
+}
+
+static noinstr char *append_hex(char *to, const char *end, const char *prefix, unsigned long number)
+{
+	char digits[17], *first = digits + 16;
+
+	*first = '\0';
+	do
+		*--first = "0123456789abcdef"[number % 16];
+	while (number /= 16);
+	return append(append(to, end, prefix), end, first);
+}
+
+noinstr u32 fetch_store_symstr(char *record, unsigned long offset, unsigned long address)
+{
+	const struct kallsyms_entry *symbol = kallsyms_lookup(address);
+	char *start = record + offset, *end = record + PROBE_RECORD_MAX, *to;
+
+	if (start == end)
+		return make_data_loc(-EFAULT, offset);
+	if (!symbol)
+		return make_data_loc(append_hex(start, end, "0x", address) - start, offset);
+	to = append(start, end, symbol->name);
+	to = append_hex(to, end, "+0x", address - symbol->address);
+	to = append_hex(to, end, "/0x", symbol->size);
+	return make_data_loc(append(to, end, symbol->suffix) - start, offset);
+}
+
+static noinstr void trace_probe_hit(struct trace_probe *tp, const void *source,
+				    const struct return_frame *frame, unsigned long ip)
+{
+	u64 record[PROBE_RECORD_MAX / 8];
+
+	tp->nhit++;
+	trace_event_submit(tp->call, record, tp->fetch(record, source, frame, ip));
+}
+
+noinstr void kprobe_dispatcher(struct kprobe *p, struct pt_regs *regs)
+{
+	trace_probe_hit((struct trace_probe *)p->data, regs, NULL, regs->ip);
+}
+
+noinstr void kretprobe_dispatcher(struct kretprobe *rp, struct pt_regs *regs,
+				  struct return_frame *frame)
+{
+	trace_probe_hit((struct trace_probe *)rp->kp.data, regs, frame, 0);
+}
+
+/* The `func` of a trigger on the event that the probe is attached to. */
+noinstr void eprobe_trigger_func(struct event_trigger *trigger, void *record, unsigned long size)
+{
+	struct trace_probe *tp = (struct trace_probe *)trigger->data;
+
+	if (tp->running)
+		return;
+	tp->running = true;
+	trace_probe_hit(tp, record, NULL, 0);
+	tp->running = false;
+}

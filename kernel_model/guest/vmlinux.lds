@@ -1,0 +1,33 @@
+/* Text and data keep to separate pages: the emulator is slow to write where it has executed. */
+ENTRY(startup_64)
+
+SECTIONS
+{
+	. = 0xffffffff81000000;
+	.text : {
+		_stext = .;
+		*(.text .text.*)
+		. = ALIGN(16);
+		__noinstr_text_start = .;
+		*(.noinstr.text)
+		__noinstr_text_end = .;
+		_etext = .;
+	} =0xcccccccc
+
+	. = 0xffffffff81200000;
+	.rodata : { *(.rodata .rodata.*) }
+	__ex_table : { KEEP(*(__ex_table)) }
+	__jump_table : { KEEP(*(__jump_table)) }
+	__trace_printk_fmt : { KEEP(*(__trace_printk_fmt)) }
+	.data : ALIGN(4096) { _sdata = .; *(.data .data.*) }
+	__tracepoints : { KEEP(*(__tracepoints)) }
+	__syscalls_metadata : {
+		__start_syscalls_metadata = .;
+		KEEP(*(__syscalls_metadata))
+		__stop_syscalls_metadata = .;
+		_edata = .;
+	}
+	.bss : { *(.bss .bss.* COMMON) _end = .; }
+
+	/DISCARD/ : { *(.eh_frame .eh_frame_hdr .note.* .comment) }
+}

@@ -1,0 +1,157 @@
+"""The model as a whole: boots the machine, and holds each part of the tracer."""
+
+import threading
+from functools import cached_property
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from kernel_model.machine.clock import Clock
+from kernel_model.machine.cpus import Cpus
+from kernel_model.machine.image import Image, ImageListener
+from kernel_model.machine.machine import Machine
+from kernel_model.machine.modules import Modules
+from kernel_model.machine.tasks import Tasks
+from kernel_model.machine.workloads import Workloads
+from kernel_model.patching.ftrace import Ftrace
+from kernel_model.patching.jump_label import JumpLabels
+from kernel_model.patching.kprobes import Kprobes
+from kernel_model.patching.return_hooks import ReturnHooks
+from kernel_model.patching.text import Text
+from kernel_model.tracing.builtin_events import builtin_events
+from kernel_model.tracing.cmdlines import SavedCmdlines
+from kernel_model.tracing.dynevent import DynEvents
+from kernel_model.tracing.events import Events
+from kernel_model.tracing.instance import Instances
+from kernel_model.tracing.ktrace import Ktrace
+from kernel_model.tracing.tracepoints import Tracepoints
+from kernel_model.tracing.tracers import FunctionTracing
+
+if TYPE_CHECKING:
+    from kernel_model.tracing.probes.events import ProbeEvents
+    from kernel_model.tracing.synthetic import SyntheticEvents
+
+
+class Kernel:
+    """Everything in it is guarded by `lock`. Come in through `entered()`."""
+
+    release = "6.12.0-sim"
+
+    def __init__(self, *, cpus: int = 2, strict: bool = False, deterministic: bool = False) -> None:
+        self.strict = strict
+        self.lock = threading.Condition(threading.RLock())
+
+        self.machine = machine = Machine()
+        self.log = machine.log
+        self.symbols = machine.symbols
+        self.cpus = Cpus(machine, cpus, self.call)
+        self.tasks = Tasks(machine)
+        self.log.write(self.version)
+        machine.call("start_kernel", cpus)
+        self.clock = Clock(machine, self.lock, deterministic)
+
+        self._image_listeners: list[ImageListener] = []
+        self.images = [machine.image]
+        self.text = Text(machine, self.tasks)
+        self.jump_labels = JumpLabels(self.text)
+        self.return_hooks = ReturnHooks(machine)
+        self.kprobes = Kprobes(self.text, self.jump_labels, self.return_hooks)
+
+        self.cmdlines = SavedCmdlines(machine)
+        self.events = Events(self)
+        for event in builtin_events(machine.constants):
+            self.events.register(event)
+        self.tracepoints = Tracepoints(self)
+        self.dyn_events = DynEvents(self)
+        self.instances = Instances(self)
+        self.top = self.instances.top
+        if not strict:
+            self.top.options.add("kprobe-classic")
+        for listener in self.text, self.jump_labels, self.kprobes, self.tracepoints:
+            self.follow_images(listener)
+
+        self.ftrace = Ftrace(self)
+        self.function_tracing = FunctionTracing(self)
+        self.ktrace = None if strict else Ktrace(self)
+        self.modules = Modules(self)
+        self.workloads = Workloads(self)
+
+    @cached_property
+    def probe_events(self) -> "ProbeEvents":
+        from kernel_model.tracing.probes.events import ProbeEvents
+
+        return ProbeEvents(self)
+
+    @cached_property
+    def synthetic_events(self) -> "SyntheticEvents":
+        from kernel_model.tracing.synthetic import SyntheticEvents
+
+        return SyntheticEvents(self)
+
+    @property
+    def version(self) -> str:
+        """/proc/version."""
+        banner = self.machine.memory.read_string(self.machine.address("linux_proc_banner"))
+        return banner % ("Linux", self.release, "#1 SMP")
+
+    @property
+    def is_tracing(self) -> bool:
+        """If not, running a syscall in the guest could leave no trace, and may be skipped."""
+        return bool(self.text.patches) or bool(self.ktrace and self.ktrace.enabled)
+
+    def entered(self) -> "Kernel":
+        """For `with`: take the lock, let model time catch up, and on leaving wake any readers."""
+        return self
+
+    def __enter__(self) -> None:
+        self.lock.acquire()
+        try:
+            if not self.machine.in_callout:
+                self.clock.catch_up()
+                self.kprobes.optimize_postponed()
+        except BaseException:
+            self.lock.release()
+            raise
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.lock.notify_all()
+        self.lock.release()
+
+    def call(self, function: str | int, *args: int) -> int:
+        """Call a guest function that does not sleep, with up to four arguments.
+
+        It runs as the task on whose behalf Python is working: the one that made a call-out, or
+        whose syscall is being handled. If there is none, it runs as the service task.
+        """
+        machine = self.machine
+        address = machine.address(function) if isinstance(function, str) else function
+        if machine.in_callout:
+            return machine.call(address, *args)
+        if task := self.tasks.serving.task:
+            return task.call(address, *args)
+        before = machine.clock
+        result = machine.call("vm_service_call", address, *args)
+        if self.clock.deterministic:
+            machine.clock = before
+        return result
+
+    # The kernel's image and those of modules.
+
+    def follow_images(self, listener: ImageListener) -> None:
+        """The listener hears of the images that are already loaded, too."""
+        self._image_listeners.append(listener)
+        for image in self.images:
+            listener.image_coming(image)
+
+    def add_image(self, image: Image) -> None:
+        self.symbols.add(image.symbols)
+        self.images.append(image)
+        for listener in self._image_listeners:
+            listener.image_coming(image)
+
+    def remove_image(self, image: Image) -> None:
+        for listener in reversed(self._image_listeners):
+            listener.image_going(image)
+        self.images.remove(image)
+        self.symbols.remove_module(image.name)

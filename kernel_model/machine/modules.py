@@ -1,0 +1,11 @@
+"""Loadable modules."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+
+class Modules:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel

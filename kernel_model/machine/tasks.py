@@ -1,0 +1,208 @@
+"""Guest tasks that mirror real threads. guest/kernel/host.c is the other half.
+
+Each method runs the machine until the task has done all that it can without hearing more.
+"""
+
+import errno
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import U64_MAX, to_bytes
+from kernel_model.machine.machine import Machine
+
+NR_CLONE, NR_EXECVE = 56, 59
+SIGCHLD = 17
+CLONE_AS_THREAD = 0x10D00  # CLONE_VM | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD
+_NO_ARGUMENTS = (0,) * 6
+
+
+class Process(Protocol):
+    """What the guest may ask about a real thread."""
+
+    def read_memory(self, address: int, size: int) -> bytes:
+        """Fewer than `size` bytes if it runs into a hole."""
+
+    def describe_fd(self, fd: int) -> tuple[str, int, int] | None:
+        """The path, st_mode and inode number; or None if `fd` is not open."""
+
+
+class Task:
+    def __init__(self, tasks: "Tasks", address: int, process: Process) -> None:
+        self._tasks = tasks
+        self._machine = tasks.machine
+        self.guest = self._machine.struct("task_struct", address)
+        self._host = self.guest.host
+        self.pid: int = self.guest.pid
+        self.process = process
+        self.in_syscall = False
+        self.released = False
+
+    @property
+    def comm(self) -> str:
+        return str(self.guest.comm)
+
+    @property
+    def is_dead(self) -> bool:
+        return bool(self.guest.exit_state)
+
+    def call(self, function: str | int, *args: int) -> int:
+        """Call a guest function, with up to four arguments, as this task and on its stack."""
+        if self.released:
+            return 0
+        address = self._machine.address(function) if isinstance(function, str) else function
+        return self._machine.call("host_call", self.guest.address, address, *args)
+
+    def enter_syscall(self, nr: int, args: Sequence[int]) -> None:
+        """Run the syscall's path up to where it needs its outcome."""
+        if self.in_syscall:
+            self.exit_syscall(-errno.EINTR)
+        self.in_syscall = True
+        self._machine.call("host_enter_syscall", self.guest.address, nr, *args)
+
+    def exit_syscall(self, result: int) -> None:
+        if self.in_syscall:
+            self.in_syscall = False
+            self._machine.call("host_give_outcome", self.guest.address, result, False)
+
+    def _progress(self, nr: int, args: Sequence[int], outcome: int) -> None:
+        """Give an interim outcome. If we did not see the syscall start, make up all of it."""
+        seen = self.in_syscall
+        if not seen:
+            self.enter_syscall(nr, args)
+        self._machine.call("host_give_outcome", self.guest.address, outcome, True)
+        if not seen:
+            self.exit_syscall(outcome)
+
+    def fork(self, pid: int, tgid: int, process: Process) -> "Task":
+        self._host.set(child=0, child_tgid=tgid)
+        flags = SIGCHLD if pid == tgid else CLONE_AS_THREAD
+        self._progress(NR_CLONE, (flags, *_NO_ARGUMENTS[1:]), pid)
+        if not self._host.child:  # by a syscall that has no path of its own, say
+            return self._tasks.attach(pid, tgid, self.comm, process)
+        return self._tasks.adopt(self._host.child, process)
+
+    def exec(self, comm: str) -> None:
+        """The exec has succeeded. A thread takes over its leader's pid."""
+        self._host.new_comm = comm
+        if self.in_syscall:
+            self._progress(NR_EXECVE, _NO_ARGUMENTS, 0)
+        self.rename(comm)
+        if self.pid != self.guest.tgid:
+            self._tasks.renumber(self, self.guest.tgid)
+
+    def rename(self, comm: str) -> None:
+        if comm != self.comm:
+            with self._machine.temporary(to_bytes(comm)) as name:
+                self.call("__set_task_comm", self.guest.address, name)
+
+    def signal(self, signo: int) -> None:
+        """The real thread is about to take a signal."""
+        self.call("arch_do_signal_or_restart", signo)
+
+    def set_scheduling(self, prio: int, policy: int, cpus: int = U64_MAX) -> None:
+        """`prio` is the kernel's: 120 plus nice, or below 100 for real time. `cpus` is a mask."""
+        self.call("sched_set_params", self.guest.address, prio, policy, cpus)
+
+    def forget_files(self) -> None:
+        """Drop the cached fd table, after syscalls that the guest did not see."""
+        self.call("close_files", self.guest.address)
+
+    def exit(self, status: int) -> None:
+        """The real thread is gone, with this wait status. So is this object."""
+        self.exit_syscall(-errno.EINTR)
+        self.call("do_group_exit", status)
+        self._tasks.release(self)
+
+
+class _Serving(threading.local):
+    task: Task | None = None
+
+
+class Tasks:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._by_pid: dict[int, Task] = {}
+        self._by_address: dict[int, Task] = {}
+
+        #: `serving.task` is the task whose syscall this thread is handling, if any.
+        self.serving = _Serving()
+
+        #: Where each task that `preempted` holds will resume. Text there must stay valid.
+        self.resume_points: dict[Task, int] = {}
+
+        machine.add_callout(self._read_user, machine.constants["HC_READ_USER"])
+        machine.add_callout(self._describe_fd, machine.constants["HC_DESCRIBE_FD"])
+
+    def get(self, pid: int) -> Task | None:
+        return self._by_pid.get(pid)
+
+    def attach(
+        self, pid: int, tgid: int, comm: str, process: Process, *, intermittent: bool = False
+    ) -> Task:
+        """Start to mirror a thread. An `intermittent` one sleeps between its syscalls."""
+        machine = self.machine
+        with machine.temporary(to_bytes(comm)) as name:
+            function = machine.address("host_attach")
+            address = machine.call("vm_service_call", function, pid, tgid, name, intermittent)
+        if machine.panicked:
+            address = machine.address("service_task")  # nothing will run: any task will do
+        if not address:
+            limit = machine.constants["MAX_TASKS"]
+            raise KernelError(errno.EAGAIN, f"the model has room for only {limit} tasks")
+        return self.adopt(address, process)
+
+    def adopt(self, address: int, process: Process) -> Task:
+        task = self._by_address[address] = Task(self, address, process)
+        self.renumber(task, task.pid)
+        return task
+
+    def renumber(self, task: Task, pid: int) -> None:
+        if self._by_pid.get(task.pid) is task:
+            del self._by_pid[task.pid]
+        task.pid = task.guest.pid = pid
+        self._by_pid[pid] = task
+
+    def release(self, task: Task) -> None:
+        task.released = True
+        if self._by_pid.get(task.pid) is task:
+            del self._by_pid[task.pid]
+        if self._by_address.pop(task.guest.address, None):
+            function = self.machine.address("put_task_struct")
+            self.machine.call("vm_service_call", function, task.guest.address)
+
+    @contextmanager
+    def preempted(self, task: Task, at: int, function: str, *args: int) -> Iterator[bool]:
+        """Have `task` call a function, and hold it preempted just before the instruction `at`.
+
+        The value is whether it got there. It is let go, and finishes, when the block ends.
+        """
+        machine = self.machine
+
+        def interrupt(address: int, size: int) -> None:
+            if task not in self.resume_points:
+                self.resume_points[task] = at
+                machine.deliver(machine.address("asm_preempt_and_hold"))
+
+        with machine.watching(range(at, at + 1), interrupt):
+            task.call(function, *args)
+        try:
+            yield task in self.resume_points
+        finally:
+            if self.resume_points.pop(task, None):
+                task.guest.host.held = False
+                machine.call("host_resume", task.guest.address)
+
+    def _read_user(self, task: int, to: int, address: int, size: int) -> int:
+        data = self._by_address[task].process.read_memory(address, size)[:size]
+        self.machine.memory.write(to, data)
+        return len(data)
+
+    def _describe_fd(self, task: int, fd: int, to: int, _: int) -> int:
+        found = self._by_address[task].process.describe_fd(fd)
+        if found:
+            path, mode, inode = found
+            self.machine.struct("host_file", to).set(path=path, mode=mode, ino=inode)
+        return found is not None

@@ -1,0 +1,49 @@
+"""saved_cmdlines: the names of the pids in the buffers, learnt from a log that the guest keeps."""
+
+import errno
+import struct
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import c_string
+from kernel_model.machine.machine import Machine
+
+DEFAULT_SIZE = 6552
+MAX_SIZE = 32768
+
+_SAVED_CMDLINE = struct.Struct("<ii16s")
+
+
+class SavedCmdlines:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._log = machine.address("cmdline_log")
+        self._head = machine.address("cmdline_log_head")
+        self._seen = 0
+        self._tasks: dict[int, tuple[str, int]] = {}  # oldest first
+        self._recording = True
+        self.size = DEFAULT_SIZE
+
+    def tasks(self) -> dict[int, tuple[str, int]]:
+        """The comm and tgid for each pid."""
+        memory, tasks = self._machine.memory, self._tasks
+        head, log_size = memory.read_u64(self._head), self._machine.constants["CMDLINE_LOG_SIZE"]
+        for index in range(max(self._seen, head - log_size), head) if self._recording else ():
+            address = self._log + index % log_size * _SAVED_CMDLINE.size
+            pid, tgid, comm = _SAVED_CMDLINE.unpack(memory.read(address, _SAVED_CMDLINE.size))
+            tasks.pop(pid, None)
+            tasks[pid] = c_string(comm), tgid
+        self._seen = head
+        for pid in list(tasks)[: -self.size] if len(tasks) > self.size else ():
+            del tasks[pid]
+        return tasks
+
+    def set_recording(self, on: bool) -> None:
+        self.tasks()
+        self._recording = on
+
+    def resize(self, size: int) -> None:
+        if not 0 < size <= MAX_SIZE:
+            raise KernelError(errno.EINVAL, f"the size must be from 1 to {MAX_SIZE}")
+        self.size = size
+        refresh = self._machine.address("cmdline_refresh_after")
+        self._machine.memory.write_u64(refresh, min(size // 2, 1024))

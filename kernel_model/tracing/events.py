@@ -1,0 +1,171 @@
+"""Trace events, and the registry that gives each its id and its directory."""
+
+import errno
+import heapq
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import to_bytes
+from kernel_model.machine.structs import Struct
+from kernel_model.tracing.fields import COMMON_FIELDS, Field
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+    from kernel_model.tracing.event_file import EventFile
+    from kernel_model.tracing.instance import Instance
+
+FIRST_ID = 22  # lower ones belong to the built-in records
+LAST_ID = 0xFFFF
+
+
+class TraceEvent:
+    """One kind of record. A subclass says what it holds, and what makes the guest produce it."""
+
+    #: The fields after the common ones.
+    fields: Sequence[Field] = ()
+    common_fields: Sequence[Field] = COMMON_FIELDS
+
+    #: Other names that a filter may use for fields.
+    aliases: Mapping[str, str] = {}
+
+    print_fmt = '""'
+
+    #: False for the built-in records in events/ftrace, which no `enable` file governs.
+    can_enable = True
+
+    #: Whether its directory has `enabled` as well as `enable`.
+    is_classic = False
+
+    def __init__(self, system: str, name: str) -> None:
+        self.system = system
+        self.name = name
+        self.id = 0
+        self.guest: Struct  # its struct trace_event_call, once it is registered
+        self.files: dict[Instance, EventFile] = {}
+
+        #: How many other things depend on it, such as event probes and histogram actions.
+        self.references = 0
+
+    def __str__(self) -> str:
+        return f"{self.system}:{self.name}"
+
+    def activate(self) -> None:
+        """Its first file is being enabled: patch the text. May refuse."""
+
+    def deactivate(self) -> None:
+        """Its last file was disabled."""
+
+    def field(self, name: str) -> Field | None:
+        name = self.aliases.get(name, name)
+        return next((f for f in (*self.fields, *self.common_fields) if f.name == name), None)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.references > 0 or any(file.is_active for file in self.files.values())
+
+    def format(self) -> str:
+        common = "".join(field.describe() for field in self.common_fields)
+        own = "".join(field.describe() for field in self.fields)
+        return (
+            f"name: {self.name}\nID: {self.id}\nformat:\n{common}\n{own}\n"
+            f"print fmt: {self.print_fmt}\n"
+        )
+
+    def printer(self, instance: "Instance") -> Callable[[bytes], str]:
+        """From a record to what follows its time stamp in `trace`, without a newline."""
+        from kernel_model.tracing.print_fmt import compile_print_fmt
+
+        body = compile_print_fmt(self.print_fmt, [*self.common_fields, *self.fields], instance)
+        return lambda record: f"{self.name}: {body(record)}"
+
+
+class Events:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self.systems: dict[str, dict[str, TraceEvent]] = {}
+        self.by_id: dict[int, TraceEvent] = {}
+        self._allocated: set[TraceEvent] = set()
+        self._retired: list[int] = []  # of events that are gone, but whose records still print
+        self._free_ids: list[int] = []
+        self._next_id = FIRST_ID
+
+    def __iter__(self) -> Iterator[TraceEvent]:
+        return (event for events in self.systems.values() for event in events.values())
+
+    def find(self, system: str, name: str) -> TraceEvent | None:
+        return self.systems.get(system, {}).get(name)
+
+    def _new_id(self) -> int:
+        if not self._free_ids and self._next_id <= LAST_ID:
+            self._next_id += 1
+            return self._next_id - 1
+        if not self._free_ids and self._retired:
+            self._kernel.log.write("tracing: out of event ids; clearing buffers to reuse old ones")
+            for instance in self._kernel.instances:
+                instance.reset_buffers()
+            while self._retired:
+                self._release_id(self._retired.pop())
+        if not self._free_ids:
+            raise KernelError(errno.ENODEV, f"all {LAST_ID} event ids are in use")
+        return heapq.heappop(self._free_ids)
+
+    def _release_id(self, event_id: int) -> None:
+        del self.by_id[event_id]
+        heapq.heappush(self._free_ids, event_id)
+
+    def register(self, event: TraceEvent, call: Struct | None = None) -> None:
+        """`call` is a static event's struct trace_event_call. A dynamic event is given one."""
+        machine = self._kernel.machine
+        if self.find(event.system, event.name):
+            raise KernelError(errno.EEXIST, f"there is already an event {event}")
+        event.id = event.id or self._new_id()
+        if call is None:
+            call = machine.new("trace_event_call")
+            self._allocated.add(event)
+            if event.can_enable:
+                self._create_directory(event)
+        event.guest = call
+        call.type = event.id
+        self.by_id[event.id] = self.systems.setdefault(event.system, {})[event.name] = event
+
+    def _create_directory(self, event: TraceEvent) -> None:
+        temporary = self._kernel.machine.temporary
+        parent = to_bytes(f"/sys/kernel/tracing/events/{event.system}")
+        with temporary(to_bytes(event.name)) as name, temporary(parent) as directory:
+            self._kernel.call("eventfs_create_dir", name, directory)
+
+    def unregister(self, event: TraceEvent, *, keep_records: bool = False) -> None:
+        """Remove an event, enabled or not.
+
+        Its id may be reused, so as on Linux each buffer that it was recorded in is cleared. With
+        `keep_records` the id is set aside instead, and the records still print.
+        """
+        for file in list(event.files.values()):
+            if file.was_enabled and not keep_records:
+                file.instance.reset_buffers()
+            file.close()
+        del self.systems[event.system][event.name]
+        if not self.systems[event.system]:
+            del self.systems[event.system]
+        if event in self._allocated:
+            self._allocated.remove(event)
+            self._kernel.machine.free(event.guest)
+        if keep_records:
+            self._retired.append(event.id)
+        else:
+            self._release_id(event.id)
+
+    def matching(self, pattern: str) -> list[TraceEvent]:
+        """The events that a word in set_event means: NAME, SYSTEM, or SYSTEM:NAME with any `*`."""
+        system, colon, name = pattern.partition(":")
+        return [
+            event
+            for event in self
+            if event.can_enable
+            and (
+                (system in ("", "*", event.system) and name in ("", "*", event.name))
+                if colon
+                else pattern in (event.system, event.name)
+            )
+        ]

@@ -1,0 +1,12 @@
+"""ktrace."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+
+class Ktrace:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self.enabled = False

@@ -1,0 +1,58 @@
+"""An instance's trace options. Only those that do something here exist."""
+
+import errno
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kernel_model.errors import KernelError
+
+
+class Option(NamedTuple):
+    on_change: Callable[[bool], None] | None  # may refuse; sees the new value already set
+    tracer: str | None  # trace_options shows it only while this tracer is the current one
+
+
+class Options:
+    def __init__(self) -> None:
+        self.defined: dict[str, Option] = {}
+        self._values: dict[str, bool] = {}
+
+    def add(
+        self,
+        name: str,
+        default: bool = False,
+        on_change: Callable[[bool], None] | None = None,
+        tracer: str | None = None,
+    ) -> None:
+        self.defined[name] = Option(on_change, tracer)
+        self._values[name] = default
+
+    def __getitem__(self, name: str) -> bool:
+        return self._values.get(name, False)
+
+    def __setitem__(self, name: str, on: bool) -> None:
+        if self._values[name] == on:
+            return
+        self._values[name] = on
+        try:
+            if on_change := self.defined[name].on_change:
+                on_change(on)
+        except KernelError:
+            self._values[name] = not on
+            raise
+
+    def _visible(self, tracer: str) -> list[str]:
+        names = [name for name, option in self.defined.items() if option.tracer in (None, tracer)]
+        return sorted(names, key=lambda name: self.defined[name].tracer is not None)
+
+    def listing(self, tracer: str) -> str:
+        return "".join(f"{'' if self[name] else 'no'}{name}\n" for name in self._visible(tracer))
+
+    def apply(self, word: str, tracer: str) -> None:
+        """`NAME` or `noNAME`, as written to trace_options."""
+        name = word.removeprefix("no")
+        if name not in self._visible(tracer):
+            owner = self.defined[name].tracer if name in self.defined else None
+            hint = f" (it belongs to the {owner} tracer: use options/{name})" if owner else ""
+            raise KernelError(errno.EINVAL, f"there is no option {name!r}{hint}")
+        self[name] = name == word

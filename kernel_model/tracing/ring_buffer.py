@@ -1,0 +1,253 @@
+"""The reader's side of the per-CPU ring buffers. guest/include/ring_buffer.h is the writer's.
+
+Pages and records are numbered from 0, for ever. On each CPU, at every moment:
+
+    written = read + entries + overrun
+"""
+
+import errno
+import struct
+from collections.abc import Iterator
+from functools import cache
+from itertools import accumulate, repeat
+
+from kernel_model.errors import KernelError
+from kernel_model.machine.machine import Machine
+from kernel_model.machine.structs import Struct
+
+#: A record, with its time stamp and CPU. A plain tuple: there can be millions.
+Entry = tuple[int, int, bytes]
+
+PAGE_HEADER = struct.Struct("<QQ")  # time_stamp, commit
+MIN_PAGES = 2
+TYPE_TIME_EXTEND = 30
+MISSED_EVENTS = 1 << 31
+MISSED_STORED = 1 << 30
+
+_TYPE_LEN = bytes(byte & 31 for byte in range(256))
+
+
+@cache
+def _uniform_layout(size: int) -> struct.Struct:
+    return struct.Struct(f"<I{size - 4}s")
+
+
+def walk(stamp: int, data: bytes) -> Iterator[tuple[int, int, int]]:
+    """For each record in a page's data: its time stamp, and where its payload starts and ends."""
+    words, index = memoryview(data).cast("I"), 0
+    while index < len(words):
+        header = words[index]
+        type_len = header & 31
+        stamp += header >> 5
+        if type_len == TYPE_TIME_EXTEND:
+            stamp += words[index + 1] << 27
+            index += 2
+            continue
+        start = index + (1 if type_len else 2)
+        index += 1 + (type_len or words[index + 1] // 4)
+        yield stamp, 4 * start, 4 * index
+
+
+def decode(stamp: int, data: bytes, cpu: int) -> list[Entry]:
+    size = 4 + 4 * (data[0] & 31) if data else 0
+    if 4 < size <= 116 and len(data) % size == 0:
+        lengths = data[::size].translate(_TYPE_LEN)
+        if lengths.count(lengths[0]) == len(lengths):  # all of one size: no loop in Python
+            headers, records = zip(*_uniform_layout(size).iter_unpack(data), strict=True)
+            stamps = accumulate([header >> 5 for header in headers], initial=stamp)
+            next(stamps)
+            return list(zip(stamps, repeat(cpu), records))
+    return [(at, cpu, data[start:end]) for at, start, end in walk(stamp, data)]
+
+
+class CpuBuffer:
+    def __init__(self, machine: Machine, cpu: int, guest: Struct) -> None:
+        self._machine = machine
+        self._memory = machine.memory
+        self.cpu = cpu
+        self.guest = guest
+        self.read = 0  # records consumed
+        self.resets = 0
+        self._overrun_reported = 0
+
+    # Memory. One page more than was asked for stands for Linux's reader page.
+
+    @property
+    def pages(self) -> int:
+        return int(self.guest.nr_pages) - 1
+
+    @property
+    def page_data_size(self) -> int:
+        return int(self.guest.page_size) - PAGE_HEADER.size
+
+    def allocate(self, pages: int, page_size: int) -> int:
+        """Memory for `install`: the pages, and after them the number of each one's first record."""
+        return self._machine.vmalloc.alloc((pages + 1) * (page_size + 8))
+
+    def install(self, memory: int, pages: int, page_size: int) -> None:
+        """Move to new memory. The newest pages that fit are kept, if they are of the same size."""
+        guest, count = self.guest, pages + 1
+        first_record = memory + count * page_size
+        keep = guest.page_size == page_size
+        if keep:
+            self._drop_pages_before(guest.tail + 1 - count)
+            for number in range(guest.head, guest.tail + 1):
+                page = self._memory.read(self._page_address(number), page_size)
+                self._memory.write(memory + number % count * page_size, page)
+                self._memory.write_u64(first_record + number % count * 8, self.first_of(number))
+            guest.write += memory + guest.tail % count * page_size - self._page_address(guest.tail)
+        self.free()
+        guest.set(pages=memory, first_record=first_record, nr_pages=count, page_size=page_size)
+        guest.limit = 0
+        if not keep:
+            self.reset()
+
+    def _drop_pages_before(self, number: int) -> None:
+        guest = self.guest
+        if number > guest.head:
+            lost = max(0, self.first_of(number) - guest.next_unread)
+            guest.set(head=number, overrun=guest.overrun + lost)
+            guest.next_unread += lost
+
+    def free(self) -> None:
+        if self.guest.pages:
+            self._machine.vmalloc.free(self.guest.pages)
+
+    def reset(self) -> None:
+        guest = self.guest
+        self._memory.zero(guest.pages, self._machine.vmalloc.size_of(guest.pages))
+        guest.set(write=guest.pages + PAGE_HEADER.size, limit=0, write_stamp=0, written=0)
+        guest.set(head=0, tail=0, next_unread=0, overrun=0, dropped=0)
+        self.read = self._overrun_reported = 0
+        self.resets += 1
+
+    # Looking.
+
+    @property
+    def entries(self) -> int:
+        return int(self.guest.written - self.guest.next_unread)
+
+    def _page_address(self, number: int) -> int:
+        return int(self.guest.pages + number % self.guest.nr_pages * self.guest.page_size)
+
+    def first_of(self, number: int) -> int:
+        """The number of the first record in a page, or of the next to be written."""
+        guest = self.guest
+        if number > guest.tail:
+            return int(guest.written)
+        return self._memory.read_u64(guest.first_record + number % guest.nr_pages * 8)
+
+    def page(self, number: int) -> tuple[int, bytes]:
+        """A copy of a page from `head` to `tail`: its time stamp and its data."""
+        address = self._page_address(number)
+        stamp, commit = PAGE_HEADER.unpack(self._memory.read(address, PAGE_HEADER.size))
+        start = address + PAGE_HEADER.size
+        size = self.guest.write - start if number == self.guest.tail else commit
+        return stamp, self._memory.read(start, size)
+
+    def unread_page(self) -> tuple[int, bytes]:
+        """The oldest page, without the records that were already read from it."""
+        stamp, data = self.page(self.guest.head)
+        skip = self.guest.next_unread - self.first_of(self.guest.head)
+        if skip:
+            stamp, _, end = list(walk(stamp, data))[skip - 1]
+            data = data[end:]
+        return stamp, data
+
+    def unread_bytes(self) -> int:
+        later = range(self.guest.head + 1, self.guest.tail + 1)
+        return len(self.unread_page()[1]) + sum(len(self.page(number)[1]) for number in later)
+
+    def is_filled_to(self, percent: int) -> bool:
+        full_pages = self.guest.tail - self.guest.head
+        return self.entries > 0 and full_pages * 100 >= percent * self.pages
+
+    # Consuming.
+
+    def consume(self, records: int) -> None:
+        guest = self.guest
+        guest.next_unread += records
+        self.read += records
+        self.free_read_pages()
+
+    def free_read_pages(self) -> None:
+        guest = self.guest
+        while guest.head < guest.tail and self.first_of(guest.head + 1) <= guest.next_unread:
+            guest.head += 1
+
+    def take_lost(self) -> int:
+        """The number of records overwritten since this was last asked."""
+        lost, self._overrun_reported = (
+            self.guest.overrun - self._overrun_reported,
+            self.guest.overrun,
+        )
+        return int(lost)
+
+    def consume_page(self) -> bytes:
+        """The oldest unread records as a whole page, as trace_pipe_raw gives it."""
+        self.free_read_pages()
+        stamp, data = self.unread_page()
+        self.consume(self.first_of(self.guest.head + 1) - self.guest.next_unread)
+        commit = len(data)
+        if lost := self.take_lost():
+            commit |= MISSED_EVENTS
+            if len(data) + 8 <= self.page_data_size:
+                commit |= MISSED_STORED
+                data += lost.to_bytes(8, "little")
+        return PAGE_HEADER.pack(stamp, commit) + data.ljust(self.page_data_size, b"\0")
+
+
+class RingBuffer:
+    """A buffer for each CPU. `address` is the guest's array of them."""
+
+    def __init__(self, machine: Machine, pages: list[int], page_size: int = 4096) -> None:
+        self._machine = machine
+        layout = "ring_buffer_per_cpu"
+        self.address = machine.heap.alloc(len(pages) * machine.struct_type(layout).sizeof)
+        self.cpus = [
+            CpuBuffer(machine, cpu, machine.struct(layout, self.address, cpu))
+            for cpu in range(len(pages))
+        ]
+        self.page_size = page_size
+        self.time_start = machine.clock
+        try:
+            self.resize(pages, page_size)
+        except KernelError:
+            machine.heap.free(self.address)
+            raise
+
+    @property
+    def pages(self) -> list[int]:
+        return [buffer.pages for buffer in self.cpus]
+
+    def resize(self, pages: list[int], page_size: int) -> None:
+        """All CPUs change, or none does."""
+        changes: list[tuple[CpuBuffer, int, int]] = []
+        try:
+            for buffer, count in zip(self.cpus, pages, strict=True):
+                if (count, page_size) != (buffer.pages, buffer.guest.page_size):
+                    changes.append((buffer, buffer.allocate(count, page_size), count))
+        except KernelError:
+            for _, memory, _ in changes:
+                self._machine.vmalloc.free(memory)
+            limit = len(self._machine.vmalloc.span) >> 20
+            reason = f"all trace buffers together are limited to {limit} MiB"
+            raise KernelError(errno.ENOMEM, reason) from None
+        for buffer, memory, count in changes:
+            buffer.install(memory, count, page_size)
+        self.page_size = page_size
+
+    def configure(self, **settings: int) -> None:
+        """Set members of every CPU's struct ring_buffer_per_cpu."""
+        for buffer in self.cpus:
+            buffer.guest.set(limit=0, **settings)
+
+    def reset(self) -> None:
+        self.time_start = self._machine.clock
+        for buffer in self.cpus:
+            buffer.reset()
+
+    def free(self) -> None:
+        for buffer in self.cpus:
+            buffer.free()
+        self._machine.heap.free(self.address)

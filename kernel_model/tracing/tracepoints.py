@@ -1,0 +1,166 @@
+"""The guest's static events: TRACE_EVENT() and SYSCALL_DEFINE(), read from its image."""
+
+import struct
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kernel_model.machine.image import Image, TypeTable
+from kernel_model.machine.structs import Struct
+from kernel_model.machine.types import Member, sizeof, strip_modifiers
+from kernel_model.tracing.events import TraceEvent
+from kernel_model.tracing.fields import Field
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+    from kernel_model.tracing.instance import Instance
+
+#: A pid filter lets these through if it accepts either the current task or the one in this field.
+_OTHER_PID = {
+    "sched_switch": "next_pid",
+    "sched_waking": "pid",
+    "sched_wakeup": "pid",
+    "sched_wakeup_new": "pid",
+}
+
+_SYSCALL_NR = Field("int", "__syscall_nr", 8, 4, signed=True)
+
+
+def field_of(types: TypeTable, member: Member) -> Field:
+    declared, offset, size = (
+        types.type(member.type),
+        member.bit_offset // 8,
+        sizeof(types, member.type),
+    )
+    if declared.name == "__data_loc_string":
+        return Field("__data_loc char[]", member.name, offset, size)
+    element = declared.target if declared.kind == "array" else member.type
+    length = declared.length if declared.kind == "array" else None
+    base = strip_modifiers(types, element)
+    is_signed = base.signed and base.name != "char"  # Linux is built with -funsigned-char
+    return Field(types.spell(element), member.name, offset, size, is_signed, length)
+
+
+class Tracepoint(TraceEvent):
+    def __init__(self, kernel: "Kernel", image: Image, tracepoint: Struct) -> None:
+        read = kernel.machine.memory.read_string
+        super().__init__(read(tracepoint.system, 64), read(tracepoint.name, 128))
+        self._kernel = kernel
+        self.image = image
+        self.tracepoint = tracepoint
+        self._probes = 0
+
+    @cached_property
+    def fields(self) -> list[Field]:  # type: ignore[override]
+        types = self.image.types
+        return [
+            field_of(types, m) for m in types.struct(f"trace_event_raw_{self.name}").members[1:]
+        ]
+
+    @cached_property
+    def print_fmt(self) -> str:  # type: ignore[override]
+        return self._kernel.machine.memory.read_string(self.tracepoint.print_fmt, 1 << 14)
+
+    def activate(self) -> None:
+        if other := self.field(_OTHER_PID.get(self.name, "")):
+            self.guest.other_pid_offset = other.offset
+        self._kernel.jump_labels.increment(self.tracepoint.address)
+
+    def deactivate(self) -> None:
+        self._kernel.jump_labels.decrement(self.tracepoint.address)
+
+    def hold_probestub(self) -> None:
+        """Have the tracepoint call __probestub_NAME(), for a tracepoint probe to hook."""
+        self._probes += 1
+        self.tracepoint.probed = True
+        self._kernel.jump_labels.increment(self.tracepoint.address)
+
+    def release_probestub(self) -> None:
+        self._probes -= 1
+        self.tracepoint.probed = self._probes > 0
+        self._kernel.jump_labels.decrement(self.tracepoint.address)
+
+    def forget_probestub(self) -> None:
+        while self._probes:
+            self.release_probestub()
+
+
+class _SyscallEvent(TraceEvent):
+    def __init__(self, kernel: "Kernel", prefix: str, syscall: str, metadata: Struct) -> None:
+        super().__init__("syscalls", prefix + syscall)
+        self._kernel = kernel
+        self._syscall = syscall
+        self._metadata = metadata
+
+    def activate(self) -> None:
+        self._kernel.jump_labels.increment(self._kernel.machine.address("syscall_events_key"))
+
+    def deactivate(self) -> None:
+        self._kernel.jump_labels.decrement(self._kernel.machine.address("syscall_events_key"))
+
+
+class SyscallEnter(_SyscallEvent):
+    @cached_property
+    def fields(self) -> list[Field]:  # type: ignore[override]
+        parts = self._kernel.machine.memory.read_string(self._metadata.signature).split(",")
+        pairs = enumerate(zip(parts[::2], parts[1::2], strict=False))
+        return [
+            _SYSCALL_NR,
+            *(Field(" ".join(c.split()), name.strip(), 16 + 8 * i, 8) for i, (c, name) in pairs),
+        ]
+
+    @cached_property
+    def print_fmt(self) -> str:  # type: ignore[override]
+        names = [field.name for field in self.fields[1:]]
+        template = ", ".join(f"{name}: 0x%08lx" for name in names)
+        return f'"{template}"' + "".join(f", ((unsigned long)(REC->{name}))" for name in names)
+
+    def printer(self, instance: "Instance") -> Callable[[bytes], str]:
+        arguments, verbose = self.fields[1:], instance.options["verbose"]
+        shown = ", ".join(f"{f'{f.type} ' * verbose}{f.name}: %x" for f in arguments)
+        template = f"sys_{self._syscall}({shown})"
+        unpack = struct.Struct(f"<16x{len(arguments)}Q").unpack_from
+        return lambda record: template % unpack(record)
+
+
+class SyscallExit(_SyscallEvent):
+    fields = (_SYSCALL_NR, Field("long", "ret", 16, 8, signed=True))
+    print_fmt = '"0x%lx", REC->ret'
+
+    def printer(self, instance: "Instance") -> Callable[[bytes], str]:
+        name = self._syscall
+        return lambda record: f"sys_{name} -> {int.from_bytes(record[16:24], 'little'):#x}"
+
+
+class Tracepoints:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self.by_name: dict[str, Tracepoint] = {}
+
+    def _array(self, image: Image, section: str, layout: str) -> Iterator[Struct]:
+        machine = self._kernel.machine
+        for address in image.section(section)[:: machine.struct_type(layout).sizeof]:
+            yield machine.struct(layout, address)
+
+    def image_coming(self, image: Image) -> None:
+        kernel = self._kernel
+        for tracepoint in self._array(image, "__tracepoints", "tracepoint"):
+            event = Tracepoint(kernel, image, tracepoint)
+            if kernel.events.find(event.system, event.name):
+                kernel.log.write(f"{image.name}: a dynamic event already has the name {event}")
+                continue
+            kernel.events.register(event, tracepoint.call)
+            self.by_name[event.name] = event
+        for metadata in self._array(image, "__syscalls_metadata", "syscall_metadata"):
+            name = kernel.machine.memory.read_string(metadata.name, 64)
+            enter = SyscallEnter(kernel, "sys_enter_", name, metadata)
+            kernel.events.register(enter, metadata.enter_event)
+            kernel.events.register(
+                SyscallExit(kernel, "sys_exit_", name, metadata), metadata.exit_event
+            )
+
+    def image_going(self, image: Image) -> None:
+        for event in [event for event in self.by_name.values() if event.image is image]:
+            del self.by_name[event.name]
+            event.forget_probestub()
+            self._kernel.events.unregister(event)

@@ -1,0 +1,1 @@
+"""Triggers: commands that run when an event occurs and their condition holds."""

@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.model import Model
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def make_model():
+    """Boots models. The test fails if one of them oopsed, unless it says `expect_oops=True`."""
+    made = []
+
+    def make(*, expect_oops=False, **options):
+        made.append((Model(**options), expect_oops))
+        return made[-1][0]
+
+    yield make
+    for model, expect_oops in made:
+        model.system.close()
+        log = model.kernel.log.text()
+        assert expect_oops or not ("Oops" in log or "BUG" in log), log
+
+
+@pytest.fixture
+def model(make_model):
+    return make_model()
+
+
+@pytest.fixture
+def mount(tmp_path):
+    """`mount(*options)` runs `tracefs mount --background`, and gives the directory."""
+    mounted = []
+
+    def command(*args):
+        subprocess.run([sys.executable, "-m", "tracefs", *args], check=True, timeout=30)
+
+    def start(*options):
+        directory = tmp_path / f"tracing{len(mounted)}"
+        command("mount", "--background", *options, directory)
+        mounted.append(directory)
+        return directory
+
+    yield start
+    for directory in mounted:
+        if os.path.ismount(directory):
+            command("umount", directory)

@@ -1,0 +1,60 @@
+"""The shell transcripts, in cram's format, each on a simulator of its own.
+
+Those in linux/ were recorded on Linux 6.12, and must pass on it too. Those in classic/ specify the
+classic interface.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TRANSCRIPTS = Path(__file__).parent / "transcripts"
+REAL_LINUX = Path(__file__).parent.parent / "tools" / "real-linux"
+
+
+def transcripts(folder):
+    return sorted(str(path.relative_to(TRANSCRIPTS)) for path in TRANSCRIPTS.glob(f"{folder}/*.t"))
+
+
+def cram(tmp_path, name, wrapper=(), **environment):
+    copy = shutil.copytree(TRANSCRIPTS, tmp_path / "transcripts")  # cram writes beside a failure
+    command = [*wrapper, sys.executable, "-m", "cram", "--shell=bash", copy / name]
+    result = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, timeout=100
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "1 tests, 0 skipped, 0 failed" in result.stdout
+
+
+def run(*options):
+    return [sys.executable, "-m", "tracefs", "run", *options, "--"]
+
+
+@pytest.mark.parametrize("name", transcripts("classic"))
+def test_classic_on_a_mount(name, mount, tmp_path):
+    cram(tmp_path, name, TRACEFS=str(mount()))
+
+
+@pytest.mark.parametrize("name", ["linux/kprobe-define.t", "linux/buffer.t", "linux/events.t"])
+def test_linux_on_a_strict_mount(name, mount, tmp_path):
+    cram(tmp_path, name, TRACEFS=str(mount("--strict")))
+
+
+@pytest.mark.parametrize("name", transcripts("classic"))
+def test_classic_under_run(name, tmp_path):
+    cram(tmp_path, name, run())
+
+
+@pytest.mark.parametrize("name", transcripts("linux"))
+def test_linux_under_strict_run(name, tmp_path):
+    cram(tmp_path, name, run("--strict"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", transcripts("linux"))
+def test_linux_on_linux(name, tmp_path):
+    cram(tmp_path, name, [REAL_LINUX, "--"])

@@ -1,0 +1,122 @@
+"""The files that size, clock and count an instance's buffers."""
+
+import errno
+import re
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import strip
+from kernel_model.tracing.instance import DEFAULT_BUFFER_KB, Instance
+from kernel_model.tracing.ring_buffer import CpuBuffer, walk
+from kernel_model.tracing.trace_clock import TRACE_CLOCKS
+from tracefs.files.node import File, Handle
+from tracefs.files.simple import TextFile, number_file
+
+
+def _kilobytes(buffer: CpuBuffer) -> int:
+    return buffer.pages * buffer.page_data_size >> 10
+
+
+def _unexpanded(instance: Instance, cpus: int) -> str:
+    return "" if instance.expanded else f" (expanded: {DEFAULT_BUFFER_KB * cpus})"
+
+
+def buffer_size_kb(instance: Instance, cpu: int | None = None) -> File:
+    def get() -> str:
+        if cpu is not None:
+            return str(_kilobytes(instance.buffer.cpus[cpu]))
+        sizes = set(map(_kilobytes, instance.buffer.cpus))
+        return "X" if len(sizes) > 1 else f"{sizes.pop()}{_unexpanded(instance, 1)}"
+
+    def put(kilobytes: int) -> None:
+        if not kilobytes:
+            raise KernelError(errno.EINVAL, "a buffer cannot be empty: see free_buffer")
+        instance.resize(kilobytes << 10, cpu)
+
+    return number_file(get, put)
+
+
+def buffer_total_size_kb(instance: Instance) -> File:
+    def show() -> str:
+        cpus = instance.buffer.cpus
+        return f"{sum(map(_kilobytes, cpus))}{_unexpanded(instance, len(cpus))}\n"
+
+    return TextFile(show)
+
+
+def buffer_percent(instance: Instance) -> File:
+    def put(percent: int) -> None:
+        if percent > 100:
+            raise KernelError(errno.EINVAL, "a percentage is at most 100")
+        instance.buffer_percent = percent
+
+    return number_file(lambda: instance.buffer_percent, put)
+
+
+class FreeBuffer(File, Handle):
+    """Closing it shrinks the buffers to the least that they can be."""
+
+    mode = 0o200
+
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+
+    def open(self, flags: int) -> Handle:
+        return self
+
+    def write(self, data: bytes) -> int:
+        return len(data)
+
+    def release(self) -> None:
+        if self._instance.options["disable_on_free"]:
+            self._instance.tracing_on = False
+        self._instance.resize(0)
+
+
+def trace_clock(instance: Instance) -> File:
+    def show() -> str:
+        return " ".join(f"[{n}]" if n == instance.clock.name else n for n in TRACE_CLOCKS) + "\n"
+
+    return TextFile(show, lambda text: instance.set_clock(strip(text)))
+
+
+def tracing_cpumask(instance: Instance) -> File:
+    count = instance.kernel.cpus.count
+
+    def show() -> str:
+        digits = f"{instance.cpumask:0{(count + 3) // 4}x}"
+        return f"{digits[:-8]},{digits[-8:]}\n".lstrip(",")
+
+    def store(text: str) -> None:
+        groups = [group for group in re.split(r"[,\s]+", strip(text)) if group]
+        if not all(re.fullmatch("[0-9a-fA-F]+", group) for group in groups):
+            raise KernelError(errno.EINVAL, "a CPU mask is hexadecimal, without 0x")
+        mask = int("".join(group.zfill(8) for group in groups) or "0", 16)
+        if mask >> count or any(len(group) > 8 for group in groups):
+            raise KernelError(errno.EOVERFLOW, f"the mask names a CPU beyond the {count} there are")
+        instance.cpumask = mask
+
+    return TextFile(show, store)
+
+
+def stats(instance: Instance, cpu: int) -> File:
+    def stamp(value: int) -> str:
+        seconds, microseconds = divmod((value + 500) // 1000, 1_000_000)
+        return f"{seconds:5}.{microseconds:06}" if instance.clock.in_ns else str(value)
+
+    def show() -> str:
+        buffer = instance.buffer.cpus[cpu]
+        buffer.free_read_pages()
+        oldest = next(walk(*buffer.unread_page()), (0,))[0]
+        now = instance.kernel.machine.call("ring_buffer_time_stamp", buffer.guest.address)
+        return (
+            f"entries: {buffer.entries}\n"
+            f"overrun: {buffer.guest.overrun}\n"
+            "commit overrun: 0\n"  # writers never nest
+            f"bytes: {buffer.unread_bytes()}\n"
+            f"oldest event ts: {stamp(oldest)}\n"
+            f"now ts: {stamp(now)}\n"
+            f"dropped events: {buffer.guest.dropped}\n"
+            f"read events: {buffer.read}\n"
+        )
+
+    return TextFile(show)

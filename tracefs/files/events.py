@@ -1,0 +1,119 @@
+"""events/, and the files that choose events by name or by task."""
+
+import errno
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import kstrtoul, words
+from kernel_model.tracing.events import TraceEvent
+from kernel_model.tracing.instance import Instance
+from kernel_model.tracing.pid_list import PidList
+from tracefs.files import filters, triggers
+from tracefs.files.node import Directory, File, Generated, Lazy, Node, Union
+from tracefs.files.simple import TextFile, WordFile, lines, parse_flag
+
+_HEADER_EVENT = """\
+# compressed entry header
+\ttype_len    :    5 bits
+\ttime_delta  :   27 bits
+\tarray       :   32 bits
+
+\tpadding     : type == 29
+\ttime_extend : type == 30
+\ttime_stamp : type == 31
+\tdata max type_len  == 28
+"""
+
+
+def _header_page(instance: Instance) -> str:
+    return (
+        "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+        "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+        "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+        f"\tfield: char data;\toffset:16;\tsize:{instance.buffer.cpus[0].page_data_size};"
+        "\tsigned:0;\n"
+    )
+
+
+def _enable_many(instance: Instance, events: Callable[[], Iterable[TraceEvent]]) -> File:
+    def members() -> list[TraceEvent]:
+        return [event for event in events() if event.can_enable]
+
+    def show() -> str:
+        states = set(map(instance.is_enabled, members()))
+        return "X\n" if len(states) > 1 else f"{states.pop():d}\n" if states else "?\n"
+
+    return TextFile(show, lambda text: instance.set_events(members(), parse_flag(text)))
+
+
+def _enable_one(instance: Instance, event: TraceEvent) -> File:
+    file = instance.event_file(event)
+    return TextFile(lambda: f"{file.state}\n", lambda text: file.set_enabled(parse_flag(text)))
+
+
+def _event_directory(instance: Instance, event: TraceEvent) -> Directory:
+    files: dict[str, Callable[[], Node]] = {
+        "format": lambda: TextFile(event.format),
+        "id": lambda: TextFile(lambda: f"{event.id}\n"),
+    }
+    if event.can_enable:
+        files["enable"] = partial(_enable_one, instance, event)
+        files["filter"] = lambda: filters.event_filter(instance.event_file(event))
+    if event.is_classic:
+        files["enabled"] = files["enable"]
+    if event.can_enable or event.name == "print":
+        files["trigger"] = lambda: triggers.trigger(instance.event_file(event))
+        files["hist"] = lambda: triggers.hist(instance.event_file(event))
+    return Directory(Lazy(files), 0o755)
+
+
+def _system_directory(instance: Instance, system: str) -> Directory:
+    systems = instance.kernel.events.systems
+    events = systems[system]
+    files: dict[str, Callable[[], Node]] = {
+        "enable": lambda: _enable_many(instance, lambda: systems.get(system, {}).values()),
+        "filter": lambda: filters.system_filter(instance, system),
+    }
+    directories = Generated(events, lambda name: _event_directory(instance, events[name]))
+    return Directory(Union(Lazy(files), directories), 0o755)
+
+
+def events_directory(instance: Instance) -> Directory:
+    events = instance.kernel.events
+    files: dict[str, Node] = {
+        "enable": _enable_many(instance, lambda: events),
+        "header_event": TextFile(lambda: _HEADER_EVENT),
+        "header_page": TextFile(lambda: _header_page(instance)),
+    }
+    systems = Generated(events.systems, partial(_system_directory, instance))
+    return Directory(Union(files, systems), 0o755)
+
+
+def set_event(instance: Instance) -> File:
+    events = instance.kernel.events
+
+    def enabled() -> list[TraceEvent]:
+        return [event for event in events if event.can_enable and instance.is_enabled(event)]
+
+    def command(word: str) -> None:
+        found = events.matching(word.removeprefix("!"))
+        if not found:
+            raise KernelError(errno.EINVAL, f"no event matches {word!r}: see available_events")
+        instance.set_events(found, not word.startswith("!"))
+
+    return WordFile(
+        lambda: lines(enabled()), command, truncate=lambda: instance.set_events(enabled(), False)
+    )
+
+
+def pid_file(pids: PidList, when_empty: str = "") -> File:
+    def store(text: str) -> None:
+        try:
+            pids.add([kstrtoul(word) for word in words(text)])
+        except KernelError as error:
+            raise KernelError(errno.EINVAL, error.strerror) from None
+
+    return TextFile(
+        lambda: lines(pids.pids()) if pids.is_active else when_empty, store, truncate=pids.clear
+    )

@@ -1,0 +1,40 @@
+"""The `filter` files of an event and of a subsystem."""
+
+import errno
+
+from kernel_model.errors import KernelError
+from kernel_model.tracing.event_file import EventFile
+from kernel_model.tracing.instance import Instance
+from tracefs.files.node import File
+from tracefs.files.simple import MAX_LINE, TextFile
+
+_SYSTEM_FILTER_HELP = """\
+### global filter ###
+# Use this to set filters for multiple events.
+# Only events with the given fields will be affected.
+# If no events are modified, an error message will be displayed here"""
+
+
+def single_command(text: str) -> str:
+    """A write that is one command, newlines and all. It must fit in a page, and ends at a NUL."""
+    if len(text) >= MAX_LINE:
+        raise KernelError(
+            errno.EINVAL, f"one write to this file takes {MAX_LINE - 1} bytes at most"
+        )
+    return text.partition("\0")[0]
+
+
+def event_filter(file: EventFile) -> File:
+    return TextFile(
+        lambda: f"{file.filter.text or 'none'}\n",
+        lambda text: file.filter.set(single_command(text)),
+    )
+
+
+def system_filter(instance: Instance, system: str) -> File:
+    from kernel_model.tracing.filters.event_filter import set_system_filter, system_filter_text
+
+    return TextFile(
+        lambda: f"{system_filter_text(instance, system) or _SYSTEM_FILTER_HELP}\n",
+        lambda text: set_system_filter(instance, system, single_command(text)),
+    )

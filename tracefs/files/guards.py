@@ -1,0 +1,77 @@
+"""What all the files of an instance have in common."""
+
+import errno
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from kernel_model.errors import CommandError, KernelError
+from kernel_model.tracing.instance import Instance
+from tracefs.files.node import Directory, Entries, File, Handle, Node
+
+
+class InstanceDirectory(Directory):
+    """Gives every file below it two duties: to keep the instance from being removed while it is
+    open, and to enter each refused command in the instance's error_log."""
+
+    def __init__(self, instance: Instance, directory: Directory) -> None:
+        super().__init__(_GuardedEntries(instance, directory.entries), directory.mode)
+
+
+class _GuardedEntries:
+    def __init__(self, instance: Instance, entries: Entries) -> None:
+        self._instance = instance
+        self._entries = entries
+        self.keys: Callable[[], Iterable[str]] = entries.keys
+
+    def get(self, name: str) -> Node | None:
+        node = self._entries.get(name)
+        if isinstance(node, File):
+            return _GuardedFile(self._instance, node)
+        # A directory with behaviour of its own, such as instances/, looks after itself.
+        return InstanceDirectory(self._instance, node) if type(node) is Directory else node
+
+
+class _GuardedFile(File):
+    def __init__(self, instance: Instance, file: File) -> None:
+        self._instance, self._file = instance, file
+        self.mode, self.size = file.mode, file.size
+
+    def open(self, flags: int) -> Handle:
+        if self._instance.removed:
+            raise KernelError(errno.ENODEV, "the instance was removed")
+        return _GuardedHandle(self._instance, self._file.open(flags))
+
+
+class _GuardedHandle(Handle):
+    def __init__(self, instance: Instance, handle: Handle) -> None:
+        self._instance, self._handle = instance, handle
+        instance.open_files += 1
+
+    @contextmanager
+    def _logging(self) -> Iterator[None]:
+        try:
+            yield
+        except CommandError as error:
+            self._instance.error_log.add(error)
+            raise
+
+    def read(self, size: int, offset: int) -> bytes:
+        return self._handle.read(size, offset)
+
+    def write(self, data: bytes) -> int:
+        with self._logging():
+            return self._handle.write(data)
+
+    def readable(self) -> bool:
+        return self._handle.readable()
+
+    def poll(self) -> bool:
+        return self._handle.poll()
+
+    def ioctl(self, command: int, argument: bytes) -> bytes:
+        return self._handle.ioctl(command, argument)
+
+    def release(self) -> None:
+        self._instance.open_files -= 1
+        with self._logging():
+            self._handle.release()

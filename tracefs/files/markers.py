@@ -1,0 +1,51 @@
+"""trace_marker and trace_marker_raw. The guest makes the record, in the writer's syscall."""
+
+import errno
+
+from kernel_model.errors import KernelError
+from kernel_model.tracing.instance import Instance
+from tracefs.files.node import File, Handle
+
+MAX_MARKER = 4096
+MAX_RAW_MARKER = 3072
+
+#: A page's data less this is the longest marker: record header, common fields, ip, "\n\0".
+_MARKER_OVERHEAD = 8 + 8 + 8 + 2
+
+
+class TraceMarker(File, Handle):
+    mode = 0o220
+    function = "tracing_mark_write"
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+
+    def open(self, flags: int) -> Handle:
+        return self
+
+    def record(self, data: bytes) -> tuple[bytes, int]:
+        """The record, with room for what the guest fills in, and how much of `data` it holds."""
+        room = self.instance.buffer.cpus[0].page_data_size - _MARKER_OVERHEAD
+        text = data[: min(room, MAX_MARKER)]
+        return bytes(16) + text + (b"\0\0" if text.endswith(b"\n") else b"\n\0"), len(text)
+
+    def write(self, data: bytes) -> int:
+        instance, kernel = self.instance, self.instance.kernel
+        if not instance.options["markers"]:
+            raise KernelError(errno.EINVAL, "markers are off: see options/markers")
+        record, taken = self.record(data)
+        with kernel.machine.temporary(record) as address:
+            written = kernel.call(self.function, instance.guest.address, address, len(record))
+        if not written & 0xFF:
+            raise KernelError(errno.EBADF, "the buffer is not recording: see tracing_on")
+        return taken
+
+
+class TraceMarkerRaw(TraceMarker):
+    function = "tracing_mark_raw_write"
+
+    def record(self, data: bytes) -> tuple[bytes, int]:
+        if not 4 <= len(data) <= MAX_RAW_MARKER:
+            reason = f"a raw marker is a 4-byte id and then data, {MAX_RAW_MARKER} bytes at most"
+            raise KernelError(errno.EINVAL, reason)
+        return bytes(8) + data, len(data)

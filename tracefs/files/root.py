@@ -1,0 +1,125 @@
+"""The tree. Each table here reads like `ls` of its directory."""
+
+import os
+from functools import partial
+
+from kernel_model.kernel import Kernel
+from kernel_model.kstrtox import strip, to_text
+from kernel_model.tracing.instance import Instance
+from tracefs.files import buffers, events, ftrace, ktrace, modules, probes, sim, synthetic
+from tracefs.files.guards import InstanceDirectory
+from tracefs.files.markers import TraceMarker, TraceMarkerRaw
+from tracefs.files.node import Directory, Generated, Node
+from tracefs.files.simple import CommandFile, TextFile, flag_file, lines, number_file
+from tracefs.files.trace import Snapshot, SnapshotRaw, Trace, TracePipe, TracePipeRaw
+
+
+def _cpu_directory(instance: Instance, name: str) -> Directory:
+    cpu = int(name.removeprefix("cpu"))
+    files: dict[str, Node] = {
+        "buffer_size_kb": buffers.buffer_size_kb(instance, cpu),
+        "snapshot": Snapshot(instance, cpu),
+        "snapshot_raw": SnapshotRaw(instance, cpu),
+        "stats": buffers.stats(instance, cpu),
+        "trace": Trace(instance, cpu),
+        "trace_pipe": TracePipe(instance, cpu),
+        "trace_pipe_raw": TracePipeRaw(instance, cpu),
+    }
+    return Directory(files)
+
+
+def _instance_files(instance: Instance) -> dict[str, Node]:
+    options, log = instance.options, instance.error_log
+    cpus = dict.fromkeys(f"cpu{cpu}" for cpu in range(instance.kernel.cpus.count))
+
+    def option(name: str) -> Node:
+        return flag_file(lambda: options[name], partial(options.__setitem__, name))
+
+    return {
+        "available_tracers": TextFile(lambda: " ".join(reversed(instance.tracers)) + "\n"),
+        "buffer_percent": buffers.buffer_percent(instance),
+        "buffer_size_kb": buffers.buffer_size_kb(instance),
+        "buffer_subbuf_size_kb": number_file(
+            lambda: instance.buffer.page_size >> 10, instance.set_subbuf_size
+        ),
+        "buffer_total_size_kb": buffers.buffer_total_size_kb(instance),
+        "current_tracer": TextFile(
+            lambda: f"{instance.tracer.name}\n", lambda text: instance.set_tracer(strip(text))
+        ),
+        "error_log": TextFile(log.text, lambda text: None, truncate=log.clear),
+        "events": events.events_directory(instance),
+        "free_buffer": buffers.FreeBuffer(instance),
+        "options": Directory(Generated(options.defined, option)),
+        "per_cpu": Directory(Generated(cpus, partial(_cpu_directory, instance))),
+        "set_event": events.set_event(instance),
+        "set_event_notrace_pid": events.pid_file(instance.event_no_pids),
+        "set_event_pid": events.pid_file(instance.event_pids),
+        "set_ftrace_notrace_pid": events.pid_file(instance.function_no_pids, "no pid\n"),
+        "set_ftrace_pid": events.pid_file(instance.function_pids, "no pid\n"),
+        "snapshot": Snapshot(instance),
+        "trace": Trace(instance),
+        "trace_clock": buffers.trace_clock(instance),
+        "trace_marker": TraceMarker(instance),
+        "trace_marker_raw": TraceMarkerRaw(instance),
+        "trace_options": TextFile(
+            lambda: options.listing(instance.tracer.name),
+            lambda text: options.apply(strip(text), instance.tracer.name),
+        ),
+        "trace_pipe": TracePipe(instance),
+        "tracing_cpumask": buffers.tracing_cpumask(instance),
+        "tracing_on": number_file(
+            lambda: int(instance.tracing_on), lambda on: setattr(instance, "tracing_on", bool(on))
+        ),
+        **ftrace.instance_files(instance),
+    }
+
+
+class _Instances(Directory):
+    def __init__(self, kernel: Kernel) -> None:
+        self._instances = kernel.instances
+        self._directories: dict[str, Node] = {}
+        super().__init__(self._directories)
+
+    def mkdir(self, name: str) -> None:
+        instance = self._instances.create(name)
+        self._directories[name] = InstanceDirectory(instance, Directory(_instance_files(instance)))
+
+    def rmdir(self, name: str) -> None:
+        self._instances.remove(name)
+        del self._directories[name]
+
+
+def _readme(kernel: Kernel) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "readme.txt"), "rb") as file:
+        linux, _, own = to_text(file.read()).partition("%% not with --strict\n")
+    return linux if kernel.strict else linux + own
+
+
+def root_directory(kernel: Kernel) -> Directory:
+    cmdlines, dyn_events = kernel.cmdlines, kernel.dyn_events
+
+    def saved_tgids() -> str:
+        tasks = sorted(cmdlines.tasks().items()) if kernel.top.options["record-tgid"] else []
+        return lines(f"{pid} {tgid}" for pid, (_, tgid) in tasks)
+
+    files: dict[str, Node] = {
+        "README": TextFile(lambda: _readme(kernel)),
+        "available_events": TextFile(lambda: lines(e for e in kernel.events if e.can_enable)),
+        "dynamic_events": CommandFile(
+            dyn_events.listing, dyn_events.run, truncate=dyn_events.clear
+        ),
+        "instances": _Instances(kernel),
+        "saved_cmdlines": TextFile(
+            lambda: lines(f"{pid} {comm}" for pid, (comm, _) in cmdlines.tasks().items())
+        ),
+        "saved_cmdlines_size": number_file(lambda: cmdlines.size, cmdlines.resize),
+        "saved_tgids": TextFile(saved_tgids),
+        "sim": sim.directory(kernel),
+        **_instance_files(kernel.top),
+        **ftrace.top_level_files(kernel),
+        **ktrace.top_level_files(kernel),
+        **modules.top_level_files(kernel),
+        **probes.top_level_files(kernel),
+        **synthetic.top_level_files(kernel),
+    }
+    return InstanceDirectory(kernel.top, Directory(dict(sorted(files.items())), 0o755))

@@ -1,0 +1,175 @@
+"""Ready-made files. They do the buffering and parsing, so that each real file is a line or two."""
+
+import errno
+from collections.abc import Callable, Iterable, Iterator
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import WHITESPACE, kstrtoul, strip, to_bytes, to_text, words
+from tracefs.files.node import File, Handle, is_truncate
+
+#: Linux's limit for one command, with its newline.
+MAX_LINE = 4096
+
+Show = Callable[[], str | Iterable[str]]
+
+
+class TextHandle(Handle):
+    """Reads what `show` gives, produced afresh when a read starts at offset 0.
+
+    If `show` gives pieces, they are produced only as they are needed, and forgotten once read.
+    """
+
+    def __init__(self, show: Show | None) -> None:
+        self._show = show
+        self._pieces: Iterator[str] | None = None
+        self._data = b""
+        self._start = 0  # the offset of _data
+
+    def read(self, size: int, offset: int) -> bytes:
+        if self._show is None:
+            return super().read(size, offset)
+        if self._pieces is None or offset == 0 or offset < self._start:
+            shown = self._show()
+            self._pieces = iter([shown] if isinstance(shown, str) else shown)
+            self._data, self._start = b"", 0
+        while self._start + len(self._data) < offset + size:
+            piece = next(self._pieces, None)
+            if piece is None:
+                break
+            passed = min(offset - self._start, len(self._data))
+            self._data = self._data[passed:] + to_bytes(piece)
+            self._start += passed
+        return self._data[offset - self._start : offset - self._start + size]
+
+
+class _WholeWrites(TextHandle):
+    def __init__(self, show: Show | None, store: Callable[[str], object] | None) -> None:
+        super().__init__(show)
+        self._store = store
+
+    def write(self, data: bytes) -> int:
+        if self._store is None:
+            return super().write(data)
+        self._store(to_text(data))
+        return len(data)
+
+
+class TextFile(File):
+    """Each write goes whole to `store`. Opening with O_TRUNC calls `truncate`."""
+
+    def __init__(
+        self,
+        show: Show | None,
+        store: Callable[[str], object] | None = None,
+        *,
+        truncate: Callable[[], object] | None = None,
+        mode: int | None = None,
+    ) -> None:
+        self.show, self.store, self.truncate = show, store, truncate
+        self.mode = mode or (0o640 if store or truncate else 0o440)
+
+    def open(self, flags: int) -> Handle:
+        if self.truncate and is_truncate(flags):
+            self.truncate()
+        return self.handle()
+
+    def handle(self) -> Handle:
+        return _WholeWrites(self.show, self.store)
+
+
+class _Commands(TextHandle):
+    """Holds back the end of a write until its separator comes, or the file is closed."""
+
+    def __init__(self, file: "CommandFile") -> None:
+        super().__init__(file.show)
+        self._file = file
+        self._pending = ""
+
+    def write(self, data: bytes) -> int:
+        text, self._pending = self._pending + to_text(data), ""
+        if self._file.should_wait(text):
+            end = max(map(text.rfind, self._file.separators)) + 1
+            text, rest = text[:end], text[end:]
+        else:
+            rest = ""
+        if len(rest) >= MAX_LINE:
+            raise KernelError(errno.EINVAL, f"a command is limited to {MAX_LINE - 2} characters")
+        self._file.run(text)
+        self._pending = rest
+        return len(data)
+
+    def release(self) -> None:
+        text, self._pending = self._pending, ""
+        self._file.run(text)
+
+
+class CommandFile(TextFile):
+    """Gives `command` each line, without its comment. Stops at the first that is refused."""
+
+    separators = "\n"
+
+    def __init__(
+        self,
+        show: Show,
+        command: Callable[[str], object],
+        *,
+        truncate: Callable[[], object] | None = None,
+    ) -> None:
+        super().__init__(show, command, truncate=truncate)
+        self.command = command
+
+    def handle(self) -> Handle:
+        return _Commands(self)
+
+    def should_wait(self, text: str) -> bool:
+        """Whether an unfinished last line should wait for the next write.
+
+        Linux runs it at once, and `printf` users count on that for the errno. But a write that
+        holds whole lines and then breaks off was cut by its writer's buffer.
+        """
+        return "\n" in text
+
+    def run(self, text: str) -> None:
+        for line in text.split("\n"):
+            if len(line) > MAX_LINE - 2:
+                raise KernelError(errno.EINVAL, f"a line is limited to {MAX_LINE - 2} characters")
+            line = line.partition("\0")[0].partition("#")[0]
+            if strip(line):
+                self.command(line)
+
+
+class WordFile(CommandFile):
+    """Gives `command` each word. As on Linux, a word may be split across writes."""
+
+    separators = WHITESPACE
+
+    def should_wait(self, text: str) -> bool:
+        return True
+
+    def run(self, text: str) -> None:
+        for word in words(text):
+            self.command(word)
+
+
+def parse_number(text: str) -> int:
+    """A decimal number. Linux takes only a newline after it; a CRLF is as plain."""
+    return kstrtoul(text.replace("\r\n", "\n"), 10)
+
+
+def parse_flag(text: str) -> bool:
+    value = parse_number(text)
+    if value > 1:
+        raise KernelError(errno.EINVAL, f"this file takes 0 or 1, not {value}")
+    return bool(value)
+
+
+def number_file(get: Callable[[], int | str], put: Callable[[int], object]) -> TextFile:
+    return TextFile(lambda: f"{get()}\n", lambda text: put(parse_number(text)))
+
+
+def flag_file(get: Callable[[], bool], put: Callable[[bool], object]) -> TextFile:
+    return TextFile(lambda: f"{get():d}\n", lambda text: put(parse_flag(text)))
+
+
+def lines(items: Iterable[object]) -> str:
+    return "".join(f"{item}\n" for item in items)

@@ -1,0 +1,226 @@
+"""The files that read a buffer: trace, snapshot, trace_pipe and trace_pipe_raw."""
+
+import errno
+import os
+from collections.abc import Iterator
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import to_bytes, to_text
+from kernel_model.tracing.instance import Instance
+from kernel_model.tracing.iterator import Consumer, iterate
+from kernel_model.tracing.ring_buffer import CpuBuffer, RingBuffer
+from tracefs.files.node import File, Handle, WouldBlock, is_truncate
+from tracefs.files.simple import TextHandle, parse_number
+
+_LONG_LINE = 4200  # hardly any is longer
+
+
+class BufferFile(File):
+    """For one CPU, or for all if `cpu` is None."""
+
+    def __init__(self, instance: Instance, cpu: int | None = None) -> None:
+        self.instance = instance
+        self.cpu = cpu
+
+    def select(self, buffer: RingBuffer) -> list[CpuBuffer]:
+        return buffer.cpus if self.cpu is None else [buffer.cpus[self.cpu]]
+
+    def clear(self, buffer: RingBuffer) -> None:
+        (buffer if self.cpu is None else buffer.cpus[self.cpu]).reset()
+
+    def listing(self, buffer: RingBuffer) -> Iterator[str]:
+        printer = self.instance.tracer.printer(buffer)
+        batches = iterate(self.select(buffer), annotate=self.instance.options["annotate"])
+        yield printer.header()
+        yield from map(printer.format, batches)
+        yield printer.flush()
+
+
+class Trace(BufferFile):
+    """What the buffer holds when reading starts. Opening it with O_TRUNC clears the buffer."""
+
+    mode = 0o640
+
+    def open(self, flags: int) -> Handle:
+        if is_truncate(flags):
+            self.clear(self.instance.buffer)
+        reading = flags & os.O_ACCMODE != os.O_WRONLY
+        return _TraceHandle(self, pause=reading and self.instance.options["pause-on-trace"])
+
+
+class _TraceHandle(TextHandle):
+    def __init__(self, file: Trace, pause: bool) -> None:
+        super().__init__(lambda: file.listing(file.instance.buffer))
+        self._paused = file.instance if pause else None
+        if self._paused:
+            self._paused.pause(True)
+
+    def write(self, data: bytes) -> int:
+        return len(data)
+
+    def release(self) -> None:
+        if self._paused:
+            self._paused.pause(False)
+
+
+class Snapshot(BufferFile):
+    mode = 0o640
+
+    def open(self, flags: int) -> Handle:
+        return _SnapshotHandle(self)
+
+    def show(self) -> str | Iterator[str]:
+        buffer = self.instance.snapshot_buffer
+        if buffer and any(cpu.entries for cpu in self.select(buffer)):
+            return self.listing(buffer)
+        commands = (
+            "# Write 1 to swap it with the live buffer, 0 to free it, or any other number to\n"
+            "# clear it.\n"
+            if self.cpu is None
+            else "# Write a number above 1 to clear this CPU's part. The main snapshot file takes\n"
+            "# and frees snapshots.\n"
+        )
+        return (
+            f"# tracer: {self.instance.tracer.name}\n#\n#\n"
+            f"# * Snapshot is {'allocated' if buffer else 'freed'} *\n#\n{commands}"
+        )
+
+    def command(self, value: int) -> None:
+        instance = self.instance
+        if value > 1:
+            if instance.snapshot_buffer:
+                self.clear(instance.snapshot_buffer)
+        elif self.cpu is not None:
+            raise KernelError(errno.EINVAL, "only the main snapshot file takes 0 and 1")
+        elif value:
+            instance.take_snapshot()
+        else:
+            instance.free_snapshot()
+
+
+class _SnapshotHandle(TextHandle):
+    def __init__(self, file: Snapshot) -> None:
+        super().__init__(file.show)
+        self._file = file
+
+    def write(self, data: bytes) -> int:
+        self._file.command(parse_number(to_text(data)))
+        return len(data)
+
+
+class _PipeHandle(Handle):
+    """Consumes as it is read, and blocks when there is nothing."""
+
+    def __init__(self, file: BufferFile) -> None:
+        self.file = file
+        self.instance = file.instance
+        self.instance.pipe_readers += 1
+        self.pending = b""
+
+    def buffers(self) -> list[CpuBuffer]:
+        return self.file.select(self.instance.buffer)
+
+    def produce(self, size: int) -> bytes:
+        raise NotImplementedError
+
+    def at_end(self) -> bool:
+        raise NotImplementedError
+
+    def read(self, size: int, offset: int) -> bytes:
+        self.pending = self.pending or self.produce(size)
+        if not self.pending and not self.at_end():
+            raise WouldBlock
+        data, self.pending = self.pending[:size], self.pending[size:]
+        return data
+
+    def _has_data(self) -> bool:
+        return bool(self.pending) or any(buffer.entries for buffer in self.buffers())
+
+    def readable(self) -> bool:
+        return self._has_data() or self.at_end()
+
+    def poll(self) -> bool:
+        """As on Linux, buffer_percent is the mark only for one CPU's pipe."""
+        if self.file.cpu is None or self.pending:
+            return self._has_data()
+        return any(b.is_filled_to(self.instance.buffer_percent) for b in self.buffers())
+
+    def release(self) -> None:
+        self.instance.pipe_readers -= 1
+
+
+class TracePipe(BufferFile):
+    def open(self, flags: int) -> Handle:
+        cpus = {buffer.cpu for buffer in self.select(self.instance.buffer)}
+        if cpus & self.instance.piped_cpus:
+            raise KernelError(errno.EBUSY, "another reader has a trace_pipe for this CPU open")
+        return _TextPipe(self, cpus)
+
+
+class _TextPipe(_PipeHandle):
+    def __init__(self, file: BufferFile, cpus: set[int]) -> None:
+        super().__init__(file)
+        self._cpus = cpus
+        self.instance.piped_cpus |= cpus
+        self._printer = self.instance.tracer.printer(self.instance.buffer)
+        self._has_read = False
+
+    def produce(self, size: int) -> bytes:
+        """Take no more records than will be read, so that closing the file loses none."""
+        consumer, pieces = Consumer(self.buffers()), []
+        self._printer.refresh()
+        while size > 0 and (entries := consumer.take(1 + size // _LONG_LINE)):
+            pieces.append(self._printer.format(entries))
+            size -= len(pieces[-1])
+            self._has_read = True
+        if size > 0:
+            pieces.append(self._printer.flush())
+        return to_bytes("".join(pieces))
+
+    def at_end(self) -> bool:
+        return self._has_read and not self.instance.tracing_on
+
+    def release(self) -> None:
+        self.instance.piped_cpus -= self._cpus
+        super().release()
+
+
+class TracePipeRaw(BufferFile):
+    """Whole pages in the binary format that events/header_page describes."""
+
+    def open(self, flags: int) -> Handle:
+        return _RawPipe(self)
+
+
+class SnapshotRaw(BufferFile):
+    def open(self, flags: int) -> Handle:
+        return _RawSnapshot(self)
+
+
+class _RawPipe(_PipeHandle):
+    _woken = False
+
+    def produce(self, size: int) -> bytes:
+        return b"".join(buffer.consume_page() for buffer in self.buffers() if buffer.entries)
+
+    def at_end(self) -> bool:
+        return self._woken
+
+    def read(self, size: int, offset: int) -> bytes:
+        try:
+            return super().read(size, offset)
+        finally:
+            self._woken = False
+
+    def ioctl(self, command: int, argument: bytes) -> bytes:
+        """Command 0 makes a blocked reader return."""
+        if command:
+            return super().ioctl(command, argument)
+        self._woken = True
+        return b""
+
+
+class _RawSnapshot(_RawPipe):
+    def buffers(self) -> list[CpuBuffer]:
+        buffer = self.instance.snapshot_buffer
+        return self.file.select(buffer) if buffer else []

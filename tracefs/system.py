@@ -1,0 +1,31 @@
+"""A booted model with its filesystem: what a mount, a sandbox or the Python API serves."""
+
+from kernel_model.kernel import Kernel
+from kernel_model.kstrtox import from_unicode
+from tracefs.files.root import root_directory
+from tracefs.replay import Replay
+from tracefs.vfs import Filesystem
+
+
+class System:
+    """No thread runs until `start()`, so it is safe to fork before that."""
+
+    def __init__(
+        self,
+        *,
+        strict: bool = False,
+        cpus: int = 2,
+        workload: str = "default",
+        deterministic: bool = False,
+    ) -> None:
+        self.kernel = kernel = Kernel(cpus=cpus, strict=strict, deterministic=deterministic)
+        self.filesystem = Filesystem(root_directory(kernel), kernel, Replay(kernel))
+        with kernel.entered():
+            kernel.workloads.select(from_unicode(workload))
+
+    def start(self) -> None:
+        self.kernel.clock.start()
+
+    def close(self) -> None:
+        self.filesystem.close()
+        self.kernel.clock.stop()
