@@ -11,7 +11,6 @@ from kernel_model.tracing.hist.errors import Problem, Reporter
 from kernel_model.tracing.hist.fields import HistField, Hit, Kind
 from kernel_model.tracing.hist.histogram import (
     Action,
-    Event,
     Histogram,
     Neighbours,
     Variable,
@@ -31,7 +30,7 @@ class Effects(Neighbours, Protocol):
 
     def use_snapshot(self) -> Callable[[], None]: ...
 
-    def add_histogram(self, event: Event, text: str, condition: str) -> Histogram: ...
+    def add_histogram(self, path: str, text: str, condition: str) -> Histogram: ...
 
 
 class Trace:
@@ -192,8 +191,7 @@ class ActionBuilder:
 
     def _remote_field(self, path: str, name: str) -> Variable:
         """Have another event save its field, in a histogram with keys like ours."""
-        event = self._effects.event(path)
-        if event is None:
+        if self._effects.event(path) is None:
             raise self._reporter.error(Problem.EVENT_FILE_NOT_FOUND, name, path)
         there = [other for other in self._effects.histograms() if other.event.path == path]
         like = [other for other in there if _key_types(other) == _key_types(self._histogram)]
@@ -206,7 +204,7 @@ class ActionBuilder:
         if holder is None:
             text = f"keys={like[0].command.keys}:{variable}={name}"
             try:
-                holder = self._effects.add_histogram(event, text, like[0].condition)
+                holder = self._effects.add_histogram(path, text, like[0].condition)
             except KernelError as error:
                 raise self._reporter.because(error, Problem.HIST_CREATE_FAIL, name) from None
         return holder.variables[variable]
