@@ -80,13 +80,14 @@ class FilterGenerator:
             case StringMatch():
                 return self._match(predicate)
 
-    def _per_cpu(self, member: str) -> str:
-        return f"qword ptr gs:[{self._machine.struct_type('cpu').offsets[member]:#x}]"
+    def _load_per_cpu(self, member: str) -> str:
+        """Only for rax does Keystone take a bare address as absolute, not relative to rip."""
+        return f"movabs rax, qword ptr gs:[{self._machine.struct_type('cpu').offsets[member]:#x}]"
 
     def _load(self, field: Field) -> str:
         """Widen a number into rax."""
         if field is CURRENT_CPU:
-            return f"mov rax, {self._per_cpu('id')}"
+            return self._load_per_cpu("id")
         source = f"{_WIDTHS[field.size]} ptr [rbx + {field.offset:#x}]"
         if field.size == 8:
             return f"mov rax, {source}"
@@ -99,8 +100,8 @@ class FilterGenerator:
         if field is CURRENT_COMM:
             comm = self._machine.struct_type("task_struct").offsets["comm"]
             subject = [
-                f"mov rdi, {self._per_cpu('current_task')}",
-                f"add rdi, {comm:#x}",
+                self._load_per_cpu("current_task"),
+                f"lea rdi, [rax + {comm:#x}]",
                 f"mov esi, {field.size:#x}",
             ]
         elif field.kind is FieldKind.POINTER_STRING:

@@ -79,6 +79,7 @@ class Histogram:
         self.actions: list[Action] = []
         #: Other histograms' variables that a hit needs, and whether reading one unsets it.
         self.references: dict[Variable, bool] = {}
+        #: Until the keys are parsed, `$name` stands for the text of our own variable's definition.
         self._definitions = dict(reversed(command.assignments))
 
         for action in command.actions:
@@ -90,6 +91,7 @@ class Histogram:
         for name, text in command.assignments:
             self._define(name, text)
         self.keys = self._parse_keys()
+        self._definitions.clear()
         self.sort_keys = self._parse_sort_keys()
         self.table = Table(command.size, len(self.values))
         self._saves_comm = any(key.modifier == "execname" for key in self.keys)

@@ -66,7 +66,7 @@ class TargetedTrigger(Trigger):
             raise KernelError(errno.EINVAL, f"{system}:{event} is not in available_events")
         self._on = name.startswith("enable")
         self._target = file.instance.event_file(target)
-        self.identity = type(self), self._target
+        self.identity = name.partition("_")[2], self._target
 
     def acquire(self, held: ExitStack) -> None:
         self._target.hold_soft()

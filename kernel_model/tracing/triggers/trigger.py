@@ -2,7 +2,6 @@
 
 import errno
 import re
-from collections.abc import Hashable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -32,7 +31,7 @@ class Trigger:
     """Making one has no effect. It holds nothing until `attach`, and nothing after `detach`."""
 
     #: An event has only one trigger with this identity, and `!` removes the one that has it.
-    identity: Hashable
+    identity: object
 
     #: Whether it always runs after the record is written.
     is_post = False
@@ -50,6 +49,7 @@ class Trigger:
         self.count: int | None = None
         self.condition = ""
         self.guest: Struct
+        self._marker_condition = 0
         self._held = ExitStack()
 
     def describe(self) -> str:
@@ -80,7 +80,10 @@ class Trigger:
             if self.condition:
                 compiled = CompiledFilter(kernel, self.file.event, self.condition)
                 held.callback(compiled.free)
-                self.guest.condition = compiled.address
+                if self.file.event.can_enable:
+                    self.guest.condition = compiled.address
+                else:
+                    self._marker_condition = compiled.address
             self.guest.data = machine.add_callout(self._callout)
             held.callback(machine.remove_callout, self.guest.data)
             self.file.hold_soft()
@@ -91,7 +94,18 @@ class Trigger:
     def detach(self) -> None:
         self._held.close()
 
+    def _marker_matches(self, record: int, size: int) -> bool:
+        """A condition sees a marker as it was written, without a newline that the kernel added.
+
+        The last byte but one of the record is that newline, or else a NUL.
+        """
+        machine = self.instance.kernel.machine
+        with machine.temporary(machine.memory.read(record, size - 2)) as as_written:
+            return bool(machine.call(self._marker_condition, as_written) & 0xFF)
+
     def _callout(self, record: int, size: int, *_: int) -> None:
+        if self._marker_condition and not self._marker_matches(record, size):
+            return
         if self.is_armed and self.fire(record, size) and self.count is not None:
             self.count -= 1
             if not self.count:
