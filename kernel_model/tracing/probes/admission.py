@@ -1,7 +1,7 @@
 """Whether a new probe may take its name, or join the probes that already have it."""
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Container, Hashable
 
 from kernel_model.errors import KernelError
 from kernel_model.tracing.probes.arguments import FIRST_ARGUMENT
@@ -10,13 +10,17 @@ from kernel_model.tracing.probes.errors import Problem
 from kernel_model.tracing.probes.target import Target
 
 
-def check_name(new: Definition, siblings: Sequence[Definition], target: Target) -> None:
-    """`siblings` are the probes of the event that `new` names. A classic probe replaces its own."""
-    if not siblings:
+def check_name(
+    new: Definition, first: Definition | None, identities: Container[Hashable], target: Target
+) -> None:
+    """`first` and `identities` are of the probes, if any, that have the name `new` wants.
+
+    A classic probe is always admitted in place of a classic probe.
+    """
+    if first is None:
         if target.has_event(new.group, new.event):
             raise new.command.error(Problem.EVENT_EXIST)
         return
-    first = siblings[0]
     if new.kind is Kind.EPROBE or new.kind.origin != first.kind.origin:
         raise new.command.error(Problem.EVENT_EXIST)
     if new.classic != first.classic:
@@ -29,13 +33,8 @@ def check_name(new: Definition, siblings: Sequence[Definition], target: Target) 
     if (index := _first_difference(new, first)) is not None:
         detail = "the probes of one event share one record format"
         raise new.command.at(FIRST_ARGUMENT + index).error(Problem.DIFF_ARG_TYPE, detail=detail)
-    place = new.symbol, new.offset
-    for sibling in siblings:
-        if (
-            sibling.symbol,
-            sibling.offset,
-        ) == place and sibling.argument_words == new.argument_words:
-            raise new.command.error(Problem.SAME_PROBE)
+    if new.identity in identities:
+        raise new.command.error(Problem.SAME_PROBE)
 
 
 def _first_difference(new: Definition, old: Definition) -> int | None:

@@ -1,6 +1,6 @@
 """A parsed probe: its record's layout, its text as read back, and how it meets other probes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -74,6 +74,17 @@ class Definition(NamedTuple):
         if self.classic:
             return [a.text if a.alias == a.text else f"{a.alias}={a.text}" for a in self.arguments]
         return [f"{argument.name}={argument.text}" for argument in self.arguments]
+
+    @property
+    def identity(self) -> Hashable:
+        """No two probes of one event have the same."""
+        return self.symbol, self.offset, *self.argument_words
+
+    @property
+    def attached(self) -> tuple[str, str]:
+        """The group and name of the event that an event probe is on."""
+        group, _, name = self.symbol.partition(".")
+        return group, name
 
     def describe(self, default_maxactive: int = 0) -> str:
         """This probe's line in dynamic_events."""

@@ -18,7 +18,7 @@ from enum import Enum, auto
 from kernel_model.errors import KernelError
 from kernel_model.kstrtox import U64_MAX, kstrtol, kstrtoul
 from kernel_model.patching import placement
-from kernel_model.tracing.fields import Field
+from kernel_model.tracing.fields import COMMON_FIELDS, Field
 from kernel_model.tracing.probes.arguments import FIRST_ARGUMENT, is_classic, parse_arguments
 from kernel_model.tracing.probes.definition import Definition, Kind, arguments_offset
 from kernel_model.tracing.probes.errors import ProbeError, Problem, Word
@@ -141,7 +141,7 @@ def _kprobe(argv: Sequence[str], target: Target, command: Word, classic: bool) -
         classic=classic,
     )  # fmt: skip
     context = Context(
-        target.types,
+        target.types_of(symbol),
         symbol,
         on_entry=on_entry and not is_return,
         on_return=is_return and (classic or bool(symbol)),  # Linux denies $retval to an address
@@ -197,9 +197,10 @@ def _fprobe(argv: Sequence[str], target: Target, command: Word, kind: Kind) -> D
     definition = Definition(
         kind, command, group, event or generated_name(generated), symbol, 0, is_return, maxactive
     )
+    function = TRACEPOINT_STUB + symbol if is_tracepoint else symbol
     context = Context(
-        target.types,
-        TRACEPOINT_STUB + symbol if is_tracepoint else symbol,
+        target.types_of(function),
+        function,
         on_entry=not is_return,
         on_return=is_return,
         hidden_parameters=int(is_tracepoint),
@@ -228,7 +229,19 @@ def _eprobe(
         raise command.at(1).error(Problem.BAD_ATTACH_EVENT, detail=detail)
     if "if" in argv[FIRST_ARGUMENT:] and not condition:
         raise command.at(len(argv)).error(Problem.NO_EP_FILTER)
+    if condition:
+        _check_filter(condition, fields, target)
     definition = Definition(
         Kind.EPROBE, command, group, event or attached[1], ".".join(attached), filter=condition
     )
     return _with_arguments(definition, words, target, Context(event_fields=fields))
+
+
+def _check_filter(text: str, fields: Sequence[Field], target: Target) -> None:
+    from kernel_model.tracing.filters.parser import parse_filter
+    from kernel_model.tracing.filters.predicates import Scope
+
+    try:
+        parse_filter(text, Scope([*fields, *COMMON_FIELDS], {}, target.symbols, target.cpu_count))
+    except KernelError as error:  # Linux puts nothing in error_log
+        raise KernelError(error.errno, f"in the filter {text!r}: {error.strerror}") from None

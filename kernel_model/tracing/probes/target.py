@@ -10,7 +10,10 @@ from kernel_model.patching.placement import KernelText
 
 class Target(KernelText, Protocol):
     @property
-    def types(self) -> TypeInfo | None: ...
+    def cpu_count(self) -> int: ...
+
+    def types_of(self, function: str) -> TypeInfo | None:
+        """The type information in which to look for this function."""
 
     def traceable_functions(self) -> Sequence[Symbol]:
         """In the order of available_filter_functions."""

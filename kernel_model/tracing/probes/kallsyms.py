@@ -1,0 +1,43 @@
+"""The guest's copy of the symbol table, from which `symstr` arguments are made."""
+
+import struct
+from typing import TYPE_CHECKING
+
+from kernel_model.kstrtox import to_bytes
+from kernel_model.machine.image import Image
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+_ENTRY = struct.Struct("<4Q")  # struct kallsyms_entry
+
+
+class GuestKallsyms:
+    """Once made, it follows the modules as they come and go."""
+
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self._allocations: list[int] = []
+        kernel.follow_images(self)
+
+    def image_coming(self, image: Image) -> None:
+        self._fill(leaving=None)
+
+    def image_going(self, image: Image) -> None:
+        self._fill(leaving=image.name)
+
+    def _fill(self, leaving: str | None) -> None:
+        machine = self._kernel.machine
+        symbols = [symbol for symbol in machine.symbols if symbol.module != leaving]
+        strings = [to_bytes(f"{s.name}\0{s.qualified_name[len(s.name) :]}\0") for s in symbols]
+        at = names = machine.heap.store(b"".join(strings))
+        entries = []
+        for symbol, pair in zip(symbols, strings, strict=True):
+            entries.append(_ENTRY.pack(symbol.address, symbol.size, at, at + len(symbol.name) + 1))
+            at += len(pair)
+        table = machine.heap.store(b"".join(entries))
+        machine.memory.write_u64(machine.address("kallsyms"), table)
+        machine.memory.write_u64(machine.address("kallsyms_num_syms"), len(symbols))
+        for old in self._allocations:
+            machine.heap.free(old)
+        self._allocations = [names, table]

@@ -1,0 +1,66 @@
+"""The running model, as the target that definitions are judged against."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from kernel_model.machine.image import Image
+from kernel_model.machine.symbols import Symbol
+from kernel_model.machine.types import TypeInfo
+from kernel_model.patching.text import JMP_SIZE
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+
+class ModelTarget:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self.symbols = kernel.symbols
+        self.cpu_count = kernel.cpus.count
+        self._call_sites: set[int] = set()
+        kernel.follow_images(self)
+
+    def image_coming(self, image: Image) -> None:
+        self._call_sites.update(image.mcount_sites)
+
+    def image_going(self, image: Image) -> None:
+        self._call_sites.difference_update(image.mcount_sites)
+
+    def original_text(self, address: int, size: int) -> bytes:
+        return self._kernel.text.pristine(address, size)
+
+    def is_text(self, address: int) -> bool:
+        return self._kernel.text.image_at(address) is not None
+
+    def is_loaded(self, module: str) -> bool:
+        return any(image.name == module for image in self._kernel.images[1:])
+
+    def is_traceable(self, function: Symbol) -> bool:
+        return function.address in self._call_sites
+
+    def is_blacklisted(self, address: int) -> bool:
+        return self._kernel.kprobes.is_blacklisted(address)
+
+    def reserved_for(self, address: int) -> str | None:
+        sites = self._kernel.jump_labels.targets
+        return "a jump label" if any(address - i in sites for i in range(JMP_SIZE)) else None
+
+    def types_of(self, function: str) -> TypeInfo | None:
+        tables = (image.types for image in self._kernel.images)
+        return next((table for table in tables if table.function(function)), None)
+
+    def traceable_functions(self) -> Sequence[Symbol]:
+        found = map(self.symbols.containing, sorted(self._call_sites))
+        return [function for function in found if function]
+
+    def dentry_offsets(self) -> tuple[int, int]:
+        return self._offset("dentry", "d_name", "qstr", "name"), self._offset(
+            "file", "f_path", "path", "dentry"
+        )
+
+    def _offset(self, outer: str, member: str, inner: str, name: str) -> int:
+        layout = self._kernel.machine.struct_type
+        return layout(outer).offsets[member] + layout(inner).offsets[name]
+
+    def has_event(self, group: str, name: str) -> bool:
+        return self._kernel.events.find(group, name) is not None
