@@ -1,0 +1,142 @@
+"""`tracefs check --kernel`, on an image small enough to know every byte of."""
+
+import bz2
+import gzip
+import json
+import lzma
+
+import pytest
+
+from tests.support import tiny_linux
+from tracefs.cli import main
+
+STRIPPED = tiny_linux.vmlinux(symbols=False)
+SIZE = len(STRIPPED).to_bytes(4, "little")
+
+
+def raw_zstd(data):
+    """One frame of one block that is not compressed."""
+    return b"\x28\xb5\x2f\xfd\xa0" + SIZE + (len(data) << 3 | 1).to_bytes(3, "little") + data
+
+
+@pytest.fixture
+def check(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, *options, image=None, kallsyms=None):
+        (tmp_path / "probes").write_bytes(text.encode())
+        (tmp_path / "image").write_bytes(tiny_linux.vmlinux() if image is None else image)
+        if kallsyms is not None:
+            (tmp_path / "kallsyms").write_text(kallsyms)
+            options += "--kallsyms", "kallsyms"
+        status = main(["check", "--kernel", "image", *options, "probes"])
+        out, err = capsys.readouterr()
+        return status, json.loads(out)["lines"] if "--json" in options else out + err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "errno", "detail"),
+    [
+        ("p vfs_read+11", "EILSEQ", "nearest boundaries are vfs_read+10 and vfs_read+13"),
+        ("p vfs_read+2", "EILSEQ", "inside a 4-byte endbr64"),
+        ("p vfs_read+13", "EINVAL", "is a jump label"),
+        ("p vfs_read+15", "EINVAL", "is a jump label"),
+        ("p vfs_read+18", "EILSEQ", "ud2, which raises an exception"),
+        ("p vfs_read+20", "ENOTSUP", "call through memory"),
+        ("p vfs_read+22", "EILSEQ", "int3"),
+        ("p vfs_read+23", "EINVAL", "loads %ss"),
+        ("p vfs_read+25", "ENOTSUP", "iret"),
+        ("p forbidden", "EINVAL", "blacklist"),
+        ("p __fentry__", "EINVAL", "not traceable"),
+        ("f __fentry__", "EINVAL", "no traceable function"),
+        ("p jiffies", "EINVAL", "data, not code"),
+        ("p helper", "EINVAL", "did you mean helper.isra.0?"),
+        ("f vfs_raed", "EINVAL", "did you mean vfs_read?"),
+        ("p name_show", "EINVAL", "2 symbols are called name_show"),
+        ("r 0xffffffff81000049", "EINVAL", "needs a function's entry"),
+        ("p vfs_read cnt", "ENOENT", "vfs_read takes file, count"),
+        ("p vfs_read file->f_mod", "ENOENT", "did you mean f_mode"),
+        ("p vfs_read a0", "ENOENT", "vfs_read takes file, count"),
+        ("-:nothing", "ENOENT", "no earlier line"),
+        ("p vfs_read " + "x" * 5000, "EINVAL", "4093 bytes"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_refusals(check, line, errno, detail):
+    status, [verdict] = check(line, "--json")
+    assert (status, verdict["ok"], verdict["error"]["errno"]) == (1, False, errno)
+    assert detail in verdict["error"]["detail"]
+
+
+def test_text_with_bom_crlf_comments_and_blank_lines(check):
+    text = "\ufeffp:a vfs_read file->f_mode\r\n\r\n# note\r\np:a vfs_read+9 # é\r\n-:a\r\n"
+    assert check(text) == (
+        1,
+        "probes:1: ok: p:a vfs_read file->f_mode\n"
+        "probes:4: EEXIST: Argument type or name is different from existing probe\n"
+        "    p:a vfs_read+9\n"
+        "                   ^\n"
+        "    the probes of one event share one record format\n"
+        "probes:5: ok: -:a\n",
+    )
+
+
+def test_warnings(check):
+    text = "p inlined_everywhere\np vfs_read\np in_a_table\np vfs_read.cold\np ext4:f\nt nope\np 16"
+    status, verdicts = check(text, "--json")
+    assert status == 0
+    assert [" ".join(verdict["warnings"])[:29] for verdict in verdicts] == [
+        "nothing in the image calls or",
+        *[""] * 3,
+        "there is no module ext4 loade",
+        "there is no tracepoint nope, ",
+        "there is no symbol at this ad",
+    ]
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        gzip.compress(STRIPPED),
+        bz2.compress(STRIPPED) + SIZE,
+        lzma.compress(STRIPPED) + SIZE,
+        lzma.compress(STRIPPED, lzma.FORMAT_ALONE) + SIZE,
+        raw_zstd(STRIPPED) + SIZE,
+    ],
+    ids=["gzip", "bzip2", "xz", "lzma", "zstd"],
+)
+def test_a_compressed_kernel_moved_by_kaslr(check, payload):
+    slide = 0x1E00000
+    kallsyms = tiny_linux.kallsyms(slide) + "ffffffffc0000000 t ext4_sync\t[ext4]\n"
+    text = "p vfs_read count\np forbidden\np vfs_read+13\np in_a_table\np ext4:ext4_sync+3"
+    _, verdicts = check(text, "--json", image=tiny_linux.vmlinuz(payload), kallsyms=kallsyms)
+    assert [verdict["ok"] for verdict in verdicts] == [True, False, False, True, True]
+    assert verdicts[0]["addresses"] == [hex(tiny_linux.ADDRESSES["vfs_read"] + slide + 4)]
+    assert verdicts[3]["warnings"] == []
+    assert "module ext4 is not in the image" in verdicts[4]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("image", "kallsyms", "cause"),
+    [
+        (b"", None, "neither an ELF vmlinux nor"),
+        (STRIPPED, None, "has no symbols"),
+        (STRIPPED[:200], None, "damaged"),
+        (tiny_linux.vmlinuz(gzip.compress(STRIPPED))[:-9], None, "cut short"),
+        (tiny_linux.vmlinuz(b"\x1f\x8bnonsense" + SIZE), None, "cannot unpack"),
+        (tiny_linux.vmlinuz(b"\x28\xb5\x2f\xfdnonsense" + SIZE), None, "damaged"),
+        (tiny_linux.vmlinuz(b"nonsense" + SIZE), None, "unknown compression"),
+        (STRIPPED.replace(b"\x9f\xeb\x01", b"\0\0\0"), tiny_linux.kallsyms(), "BTF is damaged"),
+        (STRIPPED, "", "empty"),
+        (STRIPPED, "hello\n", "line 1 is not"),
+        (STRIPPED, "0000000000000000 T _stext\n", "as root"),
+        (STRIPPED, tiny_linux.kallsyms().replace("82001000", "82002000"), "not from the kernel"),
+    ],
+    ids=range(12),
+)
+def test_an_unusable_kernel_is_one_line_and_status_2(check, image, kallsyms, cause):
+    status, text = check("p vfs_read count", image=image, kallsyms=kallsyms)
+    assert (status, text.count("\n")) == (2, 1)
+    assert cause in text

@@ -1,0 +1,74 @@
+"""Say what Linux would answer to each line of a file of probe definitions. Nothing is executed.
+
+The exit status is 0 if every line would be accepted, 1 if one would be refused, and 2 if the
+check could not be made.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from kernel_model.kstrtox import to_text
+from kernel_model.tracing.probes.parser import Dialect
+from tracefs.check import report
+from tracefs.check.dry_run import CheckedKernel, DryRun
+from tracefs.check.errors import BadInput
+
+MAX_INPUT = 64 << 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="one definition a line; - for standard input")
+    parser.add_argument(
+        "--kernel", type=Path, metavar="IMAGE", help="a vmlinux or vmlinuz (default: the model)"
+    )
+    parser.add_argument(
+        "--kallsyms", type=Path, metavar="FILE", help="that kernel's /proc/kallsyms, saved as root"
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="refuse classic definitions, as --kernel always does"
+    )
+    parser.add_argument("--json", action="store_true", help="print the verdicts as JSON")
+
+
+def _read(name: str) -> str:
+    with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+        data = file.read(MAX_INPUT + 1)
+    if len(data) > MAX_INPUT:
+        raise BadInput(f"{name}: more than {MAX_INPUT >> 20} MiB of definitions")
+    return to_text(data)
+
+
+def _kernel(args: argparse.Namespace) -> CheckedKernel:
+    if args.kernel:
+        from tracefs.check.linux import LinuxImage
+
+        return LinuxImage(args.kernel, args.kallsyms)
+    if args.kallsyms:
+        raise BadInput("--kallsyms needs --kernel: the symbols alone do not show the code")
+    from tracefs.check.model import ModelImage
+
+    return ModelImage()
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        text, kernel = _read(args.file), _kernel(args)
+        dialect = Dialect.LINUX if args.kernel or args.strict else Dialect.MIXED
+        verdicts, limitations = DryRun(kernel, dialect).check(text), kernel.limitations()
+    except (BadInput, OSError) as error:
+        cause = (
+            f"{error.filename or args.file}: {error.strerror}"
+            if isinstance(error, OSError)
+            else error
+        )
+        print(f"tracefs: {cause}", file=sys.stderr)
+        return 2
+    if args.json:
+        print(report.as_json(verdicts, limitations))
+    else:
+        for limitation in limitations:
+            print(f"tracefs: warning: {limitation}", file=sys.stderr)
+        for line in report.as_text("<stdin>" if args.file == "-" else args.file, verdicts):
+            print(line)
+    return int(any(verdict.error for verdict in verdicts))
