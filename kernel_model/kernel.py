@@ -1,6 +1,7 @@
 """The model as a whole: boots the machine, and holds each part of the tracer."""
 
 import threading
+from collections.abc import Collection
 from functools import cached_property
 from types import TracebackType
 from typing import TYPE_CHECKING
@@ -36,7 +37,14 @@ class Kernel:
 
     release = "6.12.0-sim"
 
-    def __init__(self, *, cpus: int = 2, strict: bool = False, deterministic: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        cpus: int = 2,
+        strict: bool = False,
+        deterministic: bool = False,
+        cpu_lacks: Collection[str] = (),
+    ) -> None:
         self.strict = strict
         self.lock = threading.Condition(threading.RLock())
 
@@ -69,7 +77,7 @@ class Kernel:
         for listener in self.text, self.jump_labels, self.kprobes, self.tracepoints:
             self.follow_images(listener)
 
-        self.ftrace = Ftrace(self)
+        self.ftrace = Ftrace(self, cpu_lacks)
         self.function_tracing = FunctionTracing(self)
         self.ktrace = None if strict else Ktrace(self)
         self.modules = Modules(self)

@@ -1,0 +1,49 @@
+/*
+ * Function tracing. A traced function's call site calls a trampoline, which saves the arguments and
+ * calls the ops that want that function. patching/ftrace/ makes the trampolines and the ops.
+ */
+#pragma once
+#include "trace.h"
+
+enum { FTRACE_MAX_OPS = 64 };	/* each has a bit in a mask */
+
+/*
+ * `func` must be noinstr, call nothing that is traced, and not sleep. To hear of the return as
+ * well, it passes &fregs->parent_ip to hook_return().
+ */
+struct ftrace_ops {
+	void (*func)(struct ftrace_regs *fregs, struct ftrace_ops *op);
+	void *private;
+};
+
+/* The call site, which is also the address of the function. */
+__always_inline unsigned long ftrace_regs_ip(const struct ftrace_regs *fregs)
+{
+	return fregs->return_ip - MCOUNT_INSN_SIZE;
+}
+
+/* Where the function will return to, whoever has hooked that. */
+__always_inline unsigned long ftrace_regs_caller(const struct ftrace_regs *fregs)
+{
+	return true_return_address(fregs->parent_ip);
+}
+
+/* Tables that are keyed by call site have this many chains. */
+enum { FTRACE_HASH_SIZE = 1024, FTRACE_HASH_SHIFT = 4 };
+
+__always_inline unsigned int ftrace_hash_key(unsigned long ip)
+{
+	return (ip >> FTRACE_HASH_SHIFT) % FTRACE_HASH_SIZE;
+}
+
+/* The innermost call of the current task that `hook` has hooked, among the first `depth`. */
+__always_inline struct return_frame *enclosing_frame(const struct return_hook *hook,
+						     unsigned int depth)
+{
+	struct return_frame *frames = current->ret_stack;
+
+	for (struct return_frame *frame = frames + depth; frame-- != frames;)
+		if (likely(frame->hook == hook))
+			return frame;
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* From a call site that several ops want, to each of them. */
+#include "ftrace.h"
+
+struct ftrace_ops *ftrace_ops_by_id[FTRACE_MAX_OPS];
+
+/* Bit N of `mask` stands for the ops whose id is N. */
+noinstr void ftrace_ops_list_func(struct ftrace_regs *fregs, u64 mask)
+{
+	for (struct ftrace_ops **op = ftrace_ops_by_id; mask; op++, mask >>= 1)
+		if (mask & 1)
+			(*op)->func(fregs, *op);
+}
+
+/* A callback that only counts, in op->private. */
+noinstr void ftrace_count_hit(struct ftrace_regs *fregs, struct ftrace_ops *op)
+{
+	op->private++;
+}

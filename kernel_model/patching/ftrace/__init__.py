@@ -1,0 +1,230 @@
+"""Dynamic ftrace: a call site is a nop, unless some ops wants it.
+
+    ops = kernel.ftrace.register("name", "guest_callback")     # see guest/include/ftrace.h
+    ops.set_sites({kernel.symbols.address("vfs_read")})
+    ops.unregister()
+
+An ops has exactly the sites that it was given. Filters, in which "none" means "all", belong to
+tracing/tracers.
+"""
+
+import errno
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING, SupportsIndex
+
+from kernel_model.errors import KernelError
+from kernel_model.machine.image import Image
+from kernel_model.machine.structs import Struct
+from kernel_model.machine.symbols import Symbol
+from kernel_model.patching.ftrace.nops import MCOUNT_INSN_SIZE, choose_nop
+from kernel_model.patching.ftrace.pending_write import PendingWrite
+from kernel_model.patching.ftrace.trampolines import Trampolines
+from kernel_model.patching.text import call32
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+
+class CallSite:
+    """Linux's struct dyn_ftrace."""
+
+    __slots__ = ("code", "ip", "mask", "touched", "trampoline")
+
+    def __init__(self, ip: int, code: bytes) -> None:
+        self.ip = ip
+        self.code = code  # what we last put there
+        self.mask = 0  # of the ops that want it
+        self.trampoline = 0  # that it calls now
+        self.touched = False  # it has been a call
+
+
+class FtraceOps:
+    """A registered callback. It starts with no sites."""
+
+    def __init__(self, ftrace: "Ftrace", ops_id: int, name: str, guest: Struct) -> None:
+        self._ftrace = ftrace
+        self.id = ops_id
+        self.name = name
+        self.guest = guest
+        self.sites: frozenset[int] = frozenset()
+
+        #: Position-independent code for the head of the trampoline that serves this ops alone. It
+        #: either does the callback's work and returns, or falls through with the arguments intact.
+        self.fast_path = b""
+
+    def set_sites(self, sites: Iterable[int]) -> None:
+        """Only the difference is patched. Taking sites away is never refused."""
+        self._ftrace.set_sites(self, frozenset(sites))
+
+    def set_func(self, func: str, fast_path: bytes = b"") -> None:
+        self._ftrace.set_func(self, func, fast_path)
+
+    def unregister(self) -> None:
+        self._ftrace.unregister(self)
+
+
+class Ftrace:
+    def __init__(self, kernel: "Kernel", cpu_lacks: Collection[str] = ()) -> None:
+        self._kernel = kernel
+        self._machine = kernel.machine
+        self._text = kernel.text
+        self._enabled = True
+
+        #: A site could not be changed, so ftrace is off until the next boot.
+        self.is_dead = False
+
+        #: By address: the kernel's first, and then each module's.
+        self.sites: dict[int, CallSite] = {}
+        self.ops: dict[int, FtraceOps] = {}
+        self.nop = choose_nop(self._machine, cpu_lacks)
+        self.writer = PendingWrite(self._text)
+        self.trampolines = Trampolines(self._text)
+        kernel.follow_images(self)
+
+    def function(self, ip: int) -> Symbol:
+        """The function that begins with this call site."""
+        symbol = self._machine.symbols.containing(ip)
+        return symbol or Symbol(ip, MCOUNT_INSN_SIZE, "t", f"{ip:#x}")
+
+    def ops_in(self, mask: int) -> list[FtraceOps]:
+        return [ops for ops_id, ops in sorted(self.ops.items()) if mask >> ops_id & 1]
+
+    # Ops.
+
+    def register(self, name: str, func: str | int, private: SupportsIndex = 0) -> FtraceOps:
+        """`func(struct ftrace_regs *, struct ftrace_ops *)` finds `private` in its second argument."""
+        machine = self._machine
+        self.check_alive()
+        if len(self.ops) == machine.constants["FTRACE_MAX_OPS"]:
+            raise KernelError(errno.EBUSY, f"{len(self.ops)} function tracers are running already")
+        ops_id = next(ops_id for ops_id in count() if ops_id not in self.ops)
+        address = machine.address(func) if isinstance(func, str) else func
+        guest = machine.new("ftrace_ops", func=address, private=private)
+        machine.memory.write_u64(machine.address("ftrace_ops_by_id") + 8 * ops_id, guest.address)
+        ops = self.ops[ops_id] = FtraceOps(self, ops_id, name, guest)
+        return ops
+
+    def unregister(self, ops: FtraceOps) -> None:
+        ops.set_sites(())
+        del self.ops[ops.id]
+        self._machine.free(ops.guest)
+
+    def set_sites(self, ops: FtraceOps, sites: frozenset[int]) -> None:
+        added = sites - ops.sites
+        if added:
+            self.check_alive()
+        if unknown := [ip for ip in added if ip not in self.sites]:
+            where = self._machine.symbols.describe(unknown[0])
+            raise KernelError(errno.EINVAL, f"{where} is not an ftrace call site")
+        try:
+            self._move(ops, sites)
+        except KernelError:
+            if added:
+                self._move(ops, sites - added)
+                raise
+
+    def _move(self, ops: FtraceOps, sites: frozenset[int]) -> None:
+        changed = [self.sites[ip] for ip in sorted(sites ^ ops.sites)]
+        ops.sites = sites
+        for site in changed:
+            site.mask ^= 1 << ops.id
+        self._update(changed)
+
+    def set_func(self, ops: FtraceOps, func: str, fast_path: bytes) -> None:
+        address = self._machine.address(func)
+        if (address, fast_path) != (ops.guest.func, ops.fast_path):
+            ops.guest.func, ops.fast_path = address, fast_path
+            self.trampolines.invalidate(1 << ops.id)
+            self._update([self.sites[ip] for ip in sorted(ops.sites)])
+
+    @property
+    def enabled(self) -> bool:
+        """The ftrace_enabled sysctl. While it is off every site is a nop, whoever wants it."""
+        return self._enabled and not self.is_dead
+
+    @enabled.setter
+    def enabled(self, on: bool) -> None:
+        self.check_alive()
+        self._enabled = on
+        self._update(self.sites.values())
+
+    def check_alive(self) -> None:
+        if self.is_dead:
+            raise KernelError(errno.ENODEV, "ftrace was turned off after a failure: see sim/dmesg")
+
+    # Patching.
+
+    def _update(self, sites: Iterable[CallSite]) -> None:
+        """Bring the text into line with the masks."""
+        if self.is_dead:
+            return
+        try:
+            for site in sites:
+                self._patch(site)
+        except KernelError as error:
+            self._kill(site.ip, error)
+            raise
+        self._release_trampolines()
+
+    def _release_trampolines(self) -> None:
+        if not self.is_dead:
+            self.trampolines.release_all_but({site.trampoline for site in self.sites.values()})
+
+    def _patch(self, site: CallSite) -> None:
+        ip, text = site.ip, self._text
+        ops = self.ops_in(site.mask) if self.enabled else []
+        trampoline = self.trampolines.get(site.mask, ops) if ops else 0
+        if trampoline == site.trampoline:
+            return
+        code = call32(ip, text.veneer(ip, trampoline)) if trampoline else self.nop
+        with self._kernel.kprobes.lifted(ip):
+            self.writer.modify_code(ip, site.code, code)
+        site.code, site.trampoline, site.touched = code, trampoline, True
+        if ops:
+            names = ", ".join(each.name for each in ops)
+            text.mark(ip, "ftrace", MCOUNT_INSN_SIZE, f"ftrace {names}")
+        else:
+            text.unmark(ip, "ftrace")
+
+    def _kill(self, ip: int, error: KernelError) -> None:
+        """The text is not what we think it is. Undo what still checks out, and touch no more."""
+        where = self._machine.symbols.describe(ip)
+        self._machine.log.write(
+            f"ftrace failed to modify {where}: {errno.errorcode[error.errno]}: {error.strerror}\n"
+            "ftrace: function tracing is off until the next boot"
+        )
+        self.is_dead = True
+        self.trampolines.disarm()
+        for site in self.sites.values():
+            with suppress(KernelError):
+                self._patch(site)
+
+    # The kernel's image and those of modules.
+
+    def image_coming(self, image: Image) -> None:
+        """None of its code is running, so its sites are written without the protocol."""
+        text, sites = self._text, sorted(image.mcount_sites)
+        if self.is_dead or not sites:
+            return
+        for ip in sites:
+            offset = ip - image.text.start
+            try:
+                self.writer.verify(ip, image.pristine[offset : offset + MCOUNT_INSN_SIZE])
+            except KernelError as error:
+                self._kill(ip, error)
+                return
+        code = bytearray(text.read(image.text.start, len(image.text)))
+        for ip in sites:
+            offset = ip - image.text.start
+            code[offset : offset + MCOUNT_INSN_SIZE] = self.nop
+            self.sites[ip] = CallSite(ip, self.nop)
+        text.write(image.text.start, bytes(code))
+
+    def image_going(self, image: Image) -> None:
+        for ops in self.ops.values():
+            ops.sites = ops.sites.difference(image.mcount_sites)
+        for ip in image.mcount_sites:
+            self.sites.pop(ip, None)
+        self._release_trampolines()
