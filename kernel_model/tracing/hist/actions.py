@@ -39,13 +39,13 @@ class Trace:
     def __init__(
         self,
         generate: Callable[[Sequence[Datum]], None],
-        params: Sequence[Callable[[Hit, Entry], Datum]],
+        params: Sequence[HistField],
     ) -> None:
         self._generate = generate
         self._params = params
 
     def run(self, hit: Hit, key: Key, entry: Entry) -> None:
-        self._generate([param(hit, entry) for param in self._params])
+        self._generate([param.evaluate(hit) for param in self._params])
 
 
 class Save:
@@ -67,7 +67,7 @@ class Snapshot:
         self.comm = ""
 
     def run(self, hit: Hit, key: Key, entry: Entry) -> None:
-        value = entry.variables[self.spec.subject[1:]]
+        value = hit.variables[self.spec.subject[1:]]
         if _TESTS[self.spec.handler](value, self.value):
             self.value, self.key, self.comm = value, key, hit.moment.comm()
             self._take()
@@ -85,7 +85,7 @@ class Tracker:
         self.action = action
 
     def run(self, hit: Hit, key: Key, entry: Entry) -> None:
-        value = entry.variables[self.spec.subject[1:]]
+        value = hit.variables[self.spec.subject[1:]]
         if _TESTS[self.spec.handler](value, entry.tracked.get(self.position, 0)):
             entry.tracked[self.position] = value
             self.action.run(hit, key, entry)
@@ -154,28 +154,25 @@ class ActionBuilder:
                     errno.EINVAL, f"{text}: put a field with a modifier in a variable"
                 )
             find = self._variable_param if param.startswith("$") else self._field_param
-            field, value = find(path, param, matched)
+            field = find(path, param, matched)
             if index >= len(targets) or not _fits(field, targets[index]):
                 raise self._reporter.error(Problem.SYNTH_TYPE_MISMATCH, param)
-            params.append(value)
+            params.append(field)
         if len(params) != len(targets):
             raise self._reporter.error(Problem.SYNTH_COUNT_MISMATCH, name)
         return Trace(generate, params)
 
-    def _variable_param(
-        self, path: str, param: str, matched: str
-    ) -> tuple[HistField, Callable[[Hit, Entry], Datum]]:
+    def _variable_param(self, path: str, param: str, matched: str) -> HistField:
         histogram, name = self._histogram, param[1:]
         if name in histogram.variables and path in ("", histogram.event.path):
-            return histogram.variables[name].field, lambda hit, entry: entry.variables[name]
+            own = HistField(name, lambda hit: hit.variables[name])
+            return own.inherit_type(histogram.variables[name].field)
         variable = histogram.find_variable(path or matched, name)
         if variable is None:
             raise self._reporter.error(Problem.PARAM_NOT_FOUND, name)
-        return _param(histogram.reference(variable, param))
+        return histogram.reference(variable, param)
 
-    def _field_param(
-        self, path: str, name: str, matched: str
-    ) -> tuple[HistField, Callable[[Hit, Entry], Datum]]:
+    def _field_param(self, path: str, name: str, matched: str) -> HistField:
         """A field of this event or, failing that, of the matching one."""
         if path in ("", self._histogram.event.path):
             try:
@@ -186,8 +183,8 @@ class ActionBuilder:
                 self._reporter.log_cause(error)
             else:
                 field.signed = False  # Linux forgets the sign, which matters to `_fits`
-                return _param(field)
-        return _param(self._histogram.reference(self._remote_field(path or matched, name), name))
+                return field
+        return self._histogram.reference(self._remote_field(path or matched, name), name)
 
     def _remote_field(self, path: str, name: str) -> Variable:
         """Have another event save its field, in a histogram with keys like ours."""
@@ -208,10 +205,6 @@ class ActionBuilder:
             except KernelError as error:
                 raise self._reporter.because(error, Problem.HIST_CREATE_FAIL, name) from None
         return holder.variables[variable]
-
-
-def _param(field: HistField) -> tuple[HistField, Callable[[Hit, Entry], Datum]]:
-    return field, lambda hit, entry: field.evaluate(hit)
 
 
 def _key_types(histogram: Histogram) -> list[tuple[str, int, bool]]:

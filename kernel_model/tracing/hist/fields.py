@@ -42,7 +42,9 @@ class Hit:
     def __init__(self, record: bytes, moment: Moment) -> None:
         self.record = record
         self.moment = moment
-        self.variables: dict[object, Datum] = {}  # the values of other histograms' variables
+        #: This histogram's variables by name, and those of others by their Variable. Actions read
+        #: these copies, since one action can lead another histogram to unset the entry's.
+        self.variables: dict[object, Datum] = {}
 
 
 class Kind(Enum):

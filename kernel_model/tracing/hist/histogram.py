@@ -116,7 +116,7 @@ class Histogram:
         for index, field in enumerate(self.values):
             entry.sums[index] = (entry.sums[index] + field.evaluate(hit)) & U64_MAX
         for name, variable in self.variables.items():
-            entry.variables[name] = variable.field.evaluate(hit)
+            hit.variables[name] = entry.variables[name] = variable.field.evaluate(hit)
         for action in self.actions:
             action.run(hit, key, entry)
 

@@ -48,7 +48,7 @@ class SynthField(NamedTuple):
 
     @property
     def is_stack(self) -> bool:
-        return "long[" in self.type
+        return "long[" in self.type and not self.is_string
 
     @property
     def is_dynamic(self) -> bool:
