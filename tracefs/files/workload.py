@@ -1,8 +1,136 @@
-"""Files."""
+"""sim/workload: takes a shipped name, an absolute path, `none`, or the text of a workload."""
 
+import errno
+import os
+import re
+import stat
+
+from kernel_model.errors import KernelError
 from kernel_model.kernel import Kernel
-from tracefs.files.node import Node
+from kernel_model.kstrtox import strip, to_bytes, to_text
+from kernel_model.machine.workloads import Workloads, load, shipped
+from kernel_model.machine.workloads.parser import BYTE_ORDER_MARKS, Parser, parse
+from kernel_model.machine.workloads.script import MAX_SIZE, Script
+from tracefs.files.node import Handle, Node
+from tracefs.files.simple import TextFile, TextHandle
+
+#: What a workload that was written as text is called.
+WRITTEN = "(written)"
+
+_TEXT_STARTS = (b"#", b"workload ", b"workload\t", *BYTE_ORDER_MARKS)
+_MAX_SYMLINKS = 40
+_PATH_MAX = 4096
+
+
+def _simulator_mounts() -> set[bytes]:
+    with open("/proc/self/mounts", "rb") as table:
+        rows = [line.split() for line in table]
+    return {
+        re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), row[1])
+        for row in rows
+        if row[2].startswith(b"fuse") and b"tracefs" in row[0] + row[2]
+    }
+
+
+def _resolve(path: bytes) -> bytes:
+    """As realpath, but without a step onto our mount, whose answer would wait for this request."""
+    forbidden = _simulator_mounts()
+    resolved, links = b"/", 0
+    remaining = path.split(b"/")[::-1]
+    while remaining:
+        step = os.path.normpath(os.path.join(resolved, remaining.pop()))
+        if step in forbidden:
+            raise OSError(errno.EDEADLK, "it is on a simulator's mount")
+        if not os.path.islink(step):
+            resolved = step
+            continue
+        if (links := links + 1) > _MAX_SYMLINKS:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        target = os.readlink(step)
+        remaining += target.split(b"/")[::-1]
+        if target.startswith(b"/"):
+            resolved = b"/"
+    return resolved
+
+
+def _read_plain_file(path: bytes) -> bytes:
+    """Only what cannot block. The files of /proc and /sys, some of which do, have no size."""
+    path = _resolve(path)
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "it is not a regular file; write its text here instead")
+    if not status.st_size:
+        return b""
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+        return file.read(MAX_SIZE + 1) or b""
+
+
+def _chosen(choice: str) -> Script:
+    if choice == "none" or choice in shipped():
+        return load(choice)
+    if not choice.startswith("/") or "\0" in choice or len(choice) >= _PATH_MAX:
+        raise KernelError(
+            errno.EINVAL,
+            f"'{choice[:80]}' is not {', '.join(shipped())}, none, an absolute path, "
+            "or a text that starts 'workload 1'",
+        )
+    try:
+        data = _read_plain_file(to_bytes(choice))
+    except OSError as error:
+        reason = f"cannot read the workload {choice}: {error.strerror}"
+        raise KernelError(error.errno or errno.EIO, reason) from None
+    return parse(data, choice)
+
+
+class _WorkloadHandle(TextHandle):
+    """A name takes effect at once. A text is checked as it comes, and takes effect on close."""
+
+    def __init__(self, file: "_WorkloadFile") -> None:
+        super().__init__(file.show)
+        self._workloads = file.workloads
+        self._start = b""  # held until it shows which of the two it is
+        self._parser: Parser | None = None
+        self._refusal: KernelError | None = None
+
+    def write(self, data: bytes) -> int:
+        if self._refusal:
+            raise self._refusal
+        held, self._start = self._start + data, b""
+        start = held.lstrip()
+        if self._parser or start.startswith(_TEXT_STARTS) or b"\n" in start.rstrip():
+            self._feed(held)
+        elif len(held) < _PATH_MAX and any(known.startswith(start) for known in _TEXT_STARTS):
+            self._start = held
+        else:
+            self._workloads.run(_chosen(strip(to_text(held))))
+        return len(data)
+
+    def _feed(self, data: bytes) -> None:
+        self._parser = self._parser or Parser(WRITTEN)
+        try:
+            self._parser.feed(data)
+        except KernelError as error:  # what came before the mistake must never run
+            self._parser, self._refusal = None, error
+            raise
+
+    def release(self) -> None:
+        if self._parser:
+            self._workloads.run(self._parser.finish())
+        elif self._start:
+            self._workloads.run(_chosen(strip(to_text(self._start))))
+
+
+class _WorkloadFile(TextFile):
+    def __init__(self, workloads: Workloads) -> None:
+        super().__init__(self._show, mode=0o640)
+        self.workloads = workloads
+
+    def _show(self) -> str:
+        return f"{self.workloads.current}\n# available: {' '.join(shipped())} none\n"
+
+    def handle(self) -> Handle:
+        return _WorkloadHandle(self)
 
 
 def sim_files(kernel: Kernel) -> dict[str, Node]:
-    return {}
+    return {"workload": _WorkloadFile(kernel.workloads)}
