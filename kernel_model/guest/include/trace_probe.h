@@ -1,10 +1,10 @@
 /* Probe events, from a hit to a record. tracing/probes/ sets them up, and generates `fetch`. */
 #pragma once
+#include "ftrace.h"
 #include "kprobes.h"
 
 enum trace_probe_limits {
 	PROBE_RECORD_MAX = 4072,	/* what one page of a ring buffer holds */
-	FPROBE_TABLE_SIZE = 1024,
 };
 
 struct trace_probe {
@@ -28,7 +28,8 @@ struct fprobe {
 
 /* One of the functions that an enabled fprobe is on. */
 struct fprobe_site {
-	struct fprobe_site *next;	/* in fprobe_table */
+	struct fprobe_site *next;	/* in fprobe_table. It must come first */
+	struct fprobe_site **pprev;
 	unsigned long ip;
 	struct fprobe *fp;
 };

@@ -3,7 +3,7 @@
 #include "trace_probe.h"
 #include "uaccess.h"
 
-struct fprobe_site *fprobe_table[FPROBE_TABLE_SIZE];
+struct fprobe_site *fprobe_table[FTRACE_HASH_SIZE];
 const struct kallsyms_entry *kallsyms;
 unsigned long kallsyms_num_syms;
 
@@ -145,4 +145,57 @@ noinstr void eprobe_trigger_func(struct event_trigger *trigger, void *record, un
 	tp->running = true;
 	trace_probe_hit(tp, record, NULL, 0);
 	tp->running = false;
+}
+
+/* Fprobes share the recursion guard of kprobes, as fetching calls functions that can be traced. */
+static noinstr void fprobe_hit(struct fprobe *fp, const struct pt_regs *regs,
+			       const struct return_frame *frame, unsigned long ip)
+{
+	vm_clock += KPROBE_JUMP_NS;
+	this_cpu->in_kprobe = true;
+	preempt_disable();
+	trace_probe_hit(fp->tp, regs, frame, ip);
+	preempt_enable();
+	this_cpu->in_kprobe = false;
+}
+
+static noinstr void fprobe_entry(struct fprobe *fp, struct ftrace_regs *fregs)
+{
+	struct pt_regs regs;	/* only what an fprobe's arguments can name */
+
+	regs.di = fregs->di, regs.si = fregs->si, regs.dx = fregs->dx;
+	regs.cx = fregs->cx, regs.r8 = fregs->r8, regs.r9 = fregs->r9;
+	regs.sp = (unsigned long)&fregs->parent_ip;
+	fprobe_hit(fp, &regs, NULL, ftrace_regs_ip(fregs));
+}
+
+static noinstr void fprobe_hook_return(struct fprobe *fp, struct ftrace_regs *fregs)
+{
+	struct return_frame *frame;
+
+	if (fp->hook.active >= fp->maxactive)
+		return;
+	frame = hook_return(&fp->hook, ftrace_regs_ip(fregs), &fregs->parent_ip, return_to_handler);
+	if (!frame)
+		return;
+	frame->private[0] = fregs->di, frame->private[1] = fregs->si, frame->private[2] = fregs->dx;
+	frame->private[3] = fregs->cx, frame->private[4] = fregs->r8, frame->private[5] = fregs->r9;
+}
+
+noinstr void fprobe_exit_handler(struct return_frame *frame, struct pt_regs *regs)
+{
+	regs->sp = (unsigned long)(frame->slot + 1);
+	fprobe_hit(container_of(frame->hook, struct fprobe, hook), regs, frame, 0);
+}
+
+/* The `func` of the one ftrace_ops that all fprobes share. */
+noinstr void fprobe_handler(struct ftrace_regs *fregs, struct ftrace_ops *op)
+{
+	unsigned long ip = ftrace_regs_ip(fregs);
+
+	if (this_cpu->in_kprobe)
+		return;
+	for (struct fprobe_site *site = fprobe_table[ftrace_hash_key(ip)]; site; site = site->next)
+		if (site->ip == ip)
+			(site->fp->maxactive ? fprobe_hook_return : fprobe_entry)(site->fp, fregs);
 }

@@ -12,7 +12,9 @@ from kernel_model.machine.image import Image
 from kernel_model.tracing.fields import Field
 from kernel_model.tracing.probes import admission, parser
 from kernel_model.tracing.probes.definition import Definition, Kind
+from kernel_model.tracing.probes.eprobe import TraceEprobe
 from kernel_model.tracing.probes.errors import ProbeError
+from kernel_model.tracing.probes.fprobe import Fprobes, TraceFprobe, TraceTprobe
 from kernel_model.tracing.probes.kallsyms import GuestKallsyms
 from kernel_model.tracing.probes.kprobe import TraceKprobe
 from kernel_model.tracing.probes.model import ModelTarget
@@ -22,11 +24,19 @@ from kernel_model.tracing.probes.sites import locate
 if TYPE_CHECKING:
     from kernel_model.kernel import Kernel
 
+_CLASSES: dict[Kind, type[Probe]] = {
+    Kind.KPROBE: TraceKprobe,
+    Kind.FPROBE: TraceFprobe,
+    Kind.TPROBE: TraceTprobe,
+    Kind.EPROBE: TraceEprobe,
+}
+
 
 class ProbeEvents:
     def __init__(self, kernel: "Kernel") -> None:
         self._kernel = kernel
         self.target = ModelTarget(kernel)
+        self.fprobes = Fprobes(kernel)
         self._probes: dict[Probe, None] = {}
         self._kallsyms: GuestKallsyms | None = None
         kernel.follow_images(self)
@@ -82,7 +92,7 @@ class ProbeEvents:
             self._kallsyms = GuestKallsyms(kernel)
 
         event = old if old and not old.is_classic else ProbeEvent(definition)
-        probe = self._probe_class(definition.kind)(kernel, definition, event)
+        probe = _CLASSES[definition.kind](kernel, definition, event)
         with ExitStack() as undo:
             undo.callback(probe.close)
             if sites:
@@ -100,18 +110,6 @@ class ProbeEvents:
                 undo.callback(self.remove, probe)
                 kernel.top.event_file(event).set_enabled(True)
                 undo.pop_all()
-
-    def _probe_class(self, kind: Kind) -> type[Probe]:
-        """The rarer kinds bring in the trigger and ftrace code."""
-        if kind is Kind.KPROBE:
-            return TraceKprobe
-        if kind is Kind.EPROBE:
-            from kernel_model.tracing.probes.eprobe import TraceEprobe
-
-            return TraceEprobe
-        from kernel_model.tracing.probes.fprobe import TraceFprobe, TraceTprobe
-
-        return TraceFprobe if kind is Kind.FPROBE else TraceTprobe
 
     def remove(self, probe: Probe) -> None:
         """The event goes with its last probe."""
