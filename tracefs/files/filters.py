@@ -3,10 +3,11 @@
 import errno
 
 from kernel_model.errors import KernelError
+from kernel_model.machine.memory import PAGE_SIZE
 from kernel_model.tracing.event_file import EventFile
 from kernel_model.tracing.instance import Instance
 from tracefs.files.node import File
-from tracefs.files.simple import MAX_LINE, TextFile
+from tracefs.files.simple import TextFile
 
 _SYSTEM_FILTER_HELP = """\
 ### global filter ###
@@ -17,9 +18,9 @@ _SYSTEM_FILTER_HELP = """\
 
 def single_command(text: str) -> str:
     """A write that is one command, newlines and all. It must fit in a page, and ends at a NUL."""
-    if len(text) >= MAX_LINE:
+    if len(text) >= PAGE_SIZE:
         raise KernelError(
-            errno.EINVAL, f"one write to this file takes {MAX_LINE - 1} bytes at most"
+            errno.EINVAL, f"one write to this file takes {PAGE_SIZE - 1} bytes at most"
         )
     return text.partition("\0")[0]
 

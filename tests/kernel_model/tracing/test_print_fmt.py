@@ -97,3 +97,11 @@ def test_integers_print_as_in_c(conversion, value):
     fields = [Field("long", "v", 0, 8, signed=True)]
     printer = compile_print_fmt(f'"{conversion}", REC->v', fields, make_context())
     assert printer(struct.pack("<q", value)) == buffer.value.decode()
+
+
+def test_every_event_of_the_guest_has_a_format_that_compiles(model):
+    for event in model.kernel.events:
+        fields = [*event.common_fields, *event.fields]
+        text = compile_print_fmt(event.print_fmt, fields, model.kernel.top)(bytes(256))
+        for label in re.findall(r" (\w+=)%", event.print_fmt):
+            assert label in text, event
