@@ -24,6 +24,7 @@ from kernel_model.tracing.dynevent import DynEvents
 from kernel_model.tracing.events import Events
 from kernel_model.tracing.instance import Instances
 from kernel_model.tracing.ktrace import Ktrace
+from kernel_model.tracing.printk_formats import PrintkFormats
 from kernel_model.tracing.tracepoints import Tracepoints
 from kernel_model.tracing.tracers import FunctionTracing
 
@@ -80,6 +81,8 @@ class Kernel:
         self.ftrace = Ftrace(self, cpu_lacks)
         self.function_tracing = FunctionTracing(self)
         self.ktrace = None if strict else Ktrace(self)
+        self.printk_formats = PrintkFormats(self)
+        self.follow_images(self.printk_formats)
         self.modules = Modules(self)
         self.workloads = Workloads(self)
 

@@ -9,18 +9,8 @@ from elftools.elf.sections import SymbolTableSection
 
 import decoder
 from kernel_model.build.dwarf import read_types
+from kernel_model.machine.module_elf import symbol_kind
 from kernel_model.machine.symbols import Symbol
-
-
-def symbol_kind(section: Any, is_global: bool) -> str:
-    """The letter that nm would print."""
-    if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
-        kind = "t"
-    elif section["sh_type"] == "SHT_NOBITS":
-        kind = "b"
-    else:
-        kind = "d" if section["sh_flags"] & SH_FLAGS.SHF_WRITE else "r"
-    return kind.upper() if is_global else kind
 
 
 def _symbols(elf: ELFFile) -> list[Symbol]:

@@ -21,6 +21,7 @@ SECTIONS
 	__trace_printk_fmt : { KEEP(*(__trace_printk_fmt)) }
 	.data : ALIGN(4096) { _sdata = .; *(.data .data.*) }
 	__tracepoints : { KEEP(*(__tracepoints)) }
+	__ktrace : { KEEP(*(__ktrace)) }
 	__syscalls_metadata : {
 		__start_syscalls_metadata = .;
 		KEEP(*(__syscalls_metadata))

@@ -1,0 +1,52 @@
+/* The life of a module, from when the host has linked it until its memory may go. */
+#include "events/module.h"
+
+static LIST_HEAD(modules);
+static struct mutex module_mutex;
+
+void module_put(struct module *module)
+{
+	module->refcnt--;
+	trace_module_put(module, _RET_IP_);
+}
+
+void free_module(struct module *mod)
+{
+	trace_module_free(mod);
+	mutex_lock(&module_mutex);
+	list_del(&mod->list);
+	mutex_unlock(&module_mutex);
+	cost(20000);
+}
+
+int do_init_module(struct module *mod)
+{
+	int error = mod->init();
+
+	cost(5000);
+	mod->state = error ? MODULE_STATE_GOING : MODULE_STATE_LIVE;
+	module_put(mod);
+	if (error)
+		free_module(mod);
+	return error;
+}
+
+int load_module(struct module *mod)
+{
+	mod->state = MODULE_STATE_COMING;
+	mod->refcnt = 2;	/* one for being loaded, and one until init has returned */
+	mutex_lock(&module_mutex);
+	list_add(&mod->list, &modules);
+	mutex_unlock(&module_mutex);
+	cost(100000);
+	trace_module_load(mod);
+	return do_init_module(mod);
+}
+
+void delete_module(struct module *mod)
+{
+	mod->state = MODULE_STATE_GOING;
+	mod->refcnt--;
+	mod->exit();
+	free_module(mod);
+}

@@ -1,0 +1,42 @@
+"""The literals that bprint and bputs records point to. See guest/include/trace_printk.h."""
+
+from typing import TYPE_CHECKING
+
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import to_bytes
+from kernel_model.machine.image import Image
+
+if TYPE_CHECKING:
+    from kernel_model.kernel import Kernel
+
+_ESCAPES = str.maketrans({"\n": r"\n", "\t": r"\t", '"': r"\""})
+
+
+class PrintkFormats:
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self._addresses: dict[str, int] = {}
+
+    def image_coming(self, image: Image) -> None:
+        """Point each site at a copy of its literal that stays for good, as records may."""
+        machine, slots = self._kernel.machine, image.section("__trace_printk_fmt")[::8]
+        for slot in slots:
+            if literal := machine.memory.read_u64(slot):
+                text = machine.memory.read_string(literal)
+                if text not in self._addresses:
+                    self._addresses[text] = machine.heap.store(to_bytes(text))
+                machine.memory.write_u64(slot, self._addresses[text])
+        if slots:
+            try:
+                self._kernel.top.expand()
+            except KernelError as error:
+                self._kernel.log.write(f"trace_printk: the buffer stays small: {error.strerror}")
+
+    def image_going(self, image: Image) -> None:
+        pass
+
+    def listing(self) -> str:
+        return "".join(
+            f'{address:#x} : "{text.translate(_ESCAPES)}"\n'
+            for text, address in self._addresses.items()
+        )
