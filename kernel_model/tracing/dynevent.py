@@ -1,6 +1,8 @@
 """The protocol that every kind of dynamic event shares, and so the dynamic_events file."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
 from kernel_model.errors import KernelError
@@ -35,10 +37,24 @@ class DynEvents:
         self._kernel = kernel
         self._events: dict[DynEvent, str] = {}
         self._by_name: dict[str, dict[DynEvent, None]] = {}
+        self._added: list[DynEvent] | None = None
 
     def add(self, dyn_event: DynEvent, event_name: str) -> None:
         self._events[dyn_event] = event_name
         self._by_name.setdefault(event_name, {})[dyn_event] = None
+        if self._added is not None:
+            self._added.append(dyn_event)
+
+    @contextmanager
+    def noting_additions(self) -> Iterator[list[DynEvent]]:
+        self._added = added = []
+        try:
+            yield added
+        finally:
+            self._added = None
+
+    def take_back(self, added: list[DynEvent]) -> None:
+        self._remove([event for event in added if event in self._events])
 
     def discard(self, dyn_event: DynEvent) -> None:
         name = self._events.pop(dyn_event)

@@ -1,15 +1,26 @@
 """A simulator in this process, driven through its files as a shell would."""
 
+import errno
 import os
 import re
 import stat
 import threading
 
+import pytest
+
+from kernel_model.errors import KernelError
 from kernel_model.kstrtox import to_bytes, to_text
 from tracefs.system import System
 
 AT_FDCWD = 0xFFFFFF9C
 COLUMNS = re.compile(r"^.*?\[\d{3}\] +(?:\S{5} +)?[\d.]+: ")
+
+
+def refusal(action, *args):
+    """The name of the errno with which `action` is refused."""
+    with pytest.raises(KernelError) as caught:
+        action(*args)
+    return errno.errorcode[caught.value.errno]
 
 
 class ScriptedProcess:
@@ -70,7 +81,7 @@ class Model:
             while chunk := file.read(1 << 17, len(data), self.caller, nonblock=True):
                 data += chunk
         except OSError as error:
-            if error.errno != 11:
+            if error.errno != errno.EAGAIN:
                 raise
         finally:
             file.release()

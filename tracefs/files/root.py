@@ -7,10 +7,11 @@ from kernel_model.kernel import Kernel
 from kernel_model.kstrtox import strip, to_text
 from kernel_model.tracing.instance import Instance
 from tracefs.files import buffers, events, ftrace, ktrace, modules, probes, sim, synthetic
+from tracefs.files.definitions import DefinitionFile
 from tracefs.files.guards import InstanceDirectory
 from tracefs.files.markers import TraceMarker, TraceMarkerRaw
 from tracefs.files.node import Directory, Generated, Node
-from tracefs.files.simple import CommandFile, TextFile, flag_file, lines, number_file
+from tracefs.files.simple import TextFile, flag_file, lines, number_file
 from tracefs.files.trace import Snapshot, SnapshotRaw, Trace, TracePipe, TracePipeRaw
 
 
@@ -96,7 +97,7 @@ def _readme(kernel: Kernel) -> str:
 
 
 def root_directory(kernel: Kernel) -> Directory:
-    cmdlines, dyn_events = kernel.cmdlines, kernel.dyn_events
+    cmdlines = kernel.cmdlines
 
     def saved_tgids() -> str:
         tasks = sorted(cmdlines.tasks().items()) if kernel.top.options["record-tgid"] else []
@@ -105,9 +106,7 @@ def root_directory(kernel: Kernel) -> Directory:
     files: dict[str, Node] = {
         "README": TextFile(lambda: _readme(kernel)),
         "available_events": TextFile(lambda: lines(e for e in kernel.events if e.can_enable)),
-        "dynamic_events": CommandFile(
-            dyn_events.listing, dyn_events.run, truncate=dyn_events.clear
-        ),
+        "dynamic_events": DefinitionFile(kernel, None, kernel.dyn_events.run),
         "instances": _Instances(kernel),
         "saved_cmdlines": TextFile(
             lambda: lines(f"{pid} {comm}" for pid, (comm, _) in cmdlines.tasks().items())

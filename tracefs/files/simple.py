@@ -7,8 +7,10 @@ from kernel_model.errors import KernelError
 from kernel_model.kstrtox import WHITESPACE, kstrtoul, strip, to_bytes, to_text, words
 from tracefs.files.node import File, Handle, is_truncate
 
-#: Linux's limit for one command, with its newline.
+#: Linux's limit for one command, with its newline and a NUL.
 MAX_LINE = 4096
+
+_BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 Show = Callable[[], str | Iterable[str]]
 
@@ -92,8 +94,7 @@ class _Commands(TextHandle):
             text, rest = text[:end], text[end:]
         else:
             rest = ""
-        if len(rest) >= MAX_LINE:
-            raise KernelError(errno.EINVAL, f"a command is limited to {MAX_LINE - 2} characters")
+        self._file.check_length(rest)
         self._file.run(text)
         self._pending = rest
         return len(data)
@@ -107,6 +108,7 @@ class CommandFile(TextFile):
     """Gives `command` each line, without its comment. Stops at the first that is refused."""
 
     separators = "\n"
+    max_length = MAX_LINE - 2
 
     def __init__(
         self,
@@ -129,10 +131,13 @@ class CommandFile(TextFile):
         """
         return "\n" in text
 
+    def check_length(self, text: str) -> None:
+        if len(text) > self.max_length:
+            raise KernelError(errno.EINVAL, f"a command is limited to {self.max_length} characters")
+
     def run(self, text: str) -> None:
-        for line in text.split("\n"):
-            if len(line) > MAX_LINE - 2:
-                raise KernelError(errno.EINVAL, f"a line is limited to {MAX_LINE - 2} characters")
+        for line in text.removeprefix(_BYTE_ORDER_MARK).split("\n"):
+            self.check_length(line)
             line = line.partition("\0")[0].partition("#")[0]
             if strip(line):
                 self.command(line)
@@ -147,7 +152,8 @@ class WordFile(CommandFile):
         return True
 
     def run(self, text: str) -> None:
-        for word in words(text):
+        for word in words(text.removeprefix(_BYTE_ORDER_MARK)):
+            self.check_length(word)
             self.command(word)
 
 
