@@ -12,8 +12,8 @@ COMMANDS = {
     "umount": "unmount it, and end its daemon",
     "run": "run a command with a private simulator at /sys/kernel/tracing",
     "check": "check probe definitions without mounting anything",
-    "export": "save the trace in a tracing directory to a file",
-    "ktrace": "control the tracers of a mount from the ktrace prompt",
+    "export": "save a trace as Trace Event JSON, for Perfetto",
+    "ktrace": "read and print the events in a ktrace directory",
 }
 
 

@@ -9,7 +9,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from kernel_model.errors import KernelError
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 #: How often a blocked reader looks for a signal, in seconds.
 SIGNAL_LATENCY = 0.05
+
+_CHUNK = 1 << 17
 
 
 class Attributes(NamedTuple):
@@ -119,6 +121,8 @@ class Filesystem:
     def mkdir(self, path: str, caller: int) -> None:
         parent, _, name = path.rpartition("/")
         with self.entered("mkdir", path), self.replay.mkdir(caller, path):
+            if self._directory(parent).entries.get(name):
+                raise KernelError(errno.EEXIST, "it exists already")
             self._directory(parent).mkdir(name)
 
     def rmdir(self, path: str, caller: int) -> None:
@@ -183,6 +187,16 @@ class OpenFile:
                     break
             syscall.result = len(data)
         return data
+
+    def drain(self, caller: int) -> bytes:
+        """All that can be read now, as one syscall: the machine adds nothing meanwhile."""
+        fs, data = self._fs, bytearray()
+        with fs.entered("read", self.path), fs.replay.read(caller, self, _CHUNK) as syscall:
+            with suppress(WouldBlock):
+                while chunk := self.handle.read(_CHUNK, len(data)):
+                    data += chunk
+            syscall.result = len(data)
+        return bytes(data)
 
     def write(self, data: bytes, caller: int) -> int:
         fs = self._fs

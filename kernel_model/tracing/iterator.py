@@ -129,3 +129,7 @@ class Consumer:
                 index = list(map(_cpu, taken)).index(cpu)
                 taken.insert(index, note(taken[index][0], cpu, f"CPU:{cpu} [LOST {lost} EVENTS]"))
         return taken
+
+    def drain(self) -> Iterator[list[Entry]]:
+        while taken := self.take(1 << 16):
+            yield taken

@@ -1,0 +1,1 @@
+"""`tracefs export`: from the text of a trace to a timeline."""

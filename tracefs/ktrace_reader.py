@@ -1,0 +1,116 @@
+"""A reader of a ktrace directory. It uses only `info`, and poll, mmap and ioctl on `buffers/`."""
+
+import errno
+import fcntl
+import mmap
+import os
+import re
+import select
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from kernel_model.kstrtox import to_text
+from kernel_model.machine.memory import PAGE_SIZE
+from kernel_model.tracing.ktrace.buffer import (
+    COUNTER_MODULUS,
+    GET_CONSUMED,
+    GET_PRODUCED,
+    GET_SIZE,
+    PUT_CONSUMED,
+    page_and_offset,
+    position,
+)
+from kernel_model.tracing.ktrace.payload import format_payload
+from kernel_model.tracing.ring_buffer import PAGE_HEADER, Entry, walk
+
+_INFO_LINE = re.compile(r"^name '(\w+)' format '(.*)' id (\d+) \w+$", re.MULTILINE)
+
+
+class Event(NamedTuple):
+    nanoseconds: int
+    cpu: int
+    name: str
+    text: str
+
+
+class CpuReader:
+    def __init__(self, descriptor: int, cpu: int) -> None:
+        self._descriptor = descriptor
+        self._cpu = cpu
+        self.mapping = mmap.mmap(descriptor, self._ioctl(GET_SIZE), prot=mmap.PROT_READ)
+
+    def _ioctl(self, command: int, value: int = 0) -> int:
+        argument = (value % COUNTER_MODULUS).to_bytes(4, "little")
+        return int.from_bytes(fcntl.ioctl(self._descriptor, command, argument), "little")
+
+    def _claim(self, end: int) -> bool:
+        """Consume up to `end`. That fails just if its page was overwritten, and counted as lost."""
+        try:
+            self._ioctl(PUT_CONSUMED, end)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+            return False
+        return True
+
+    def drain(self) -> Iterator[Entry]:
+        """What has been produced so far. Each page is copied, then claimed, and only then read."""
+        consumed = self._ioctl(GET_CONSUMED)
+        produced = consumed + (self._ioctl(GET_PRODUCED) - consumed) % COUNTER_MODULUS
+        first, start = page_and_offset(consumed)
+        last, last_size = page_and_offset(produced)
+        pages = len(self.mapping) // PAGE_SIZE
+        for number in range(max(first, last - pages + 1), last + 1):
+            at = number % pages * PAGE_SIZE
+            page = self.mapping[at : at + PAGE_SIZE]
+            stamp, commit = PAGE_HEADER.unpack_from(page)
+            size = last_size if number == last else commit
+            skip = start if number == first else 0
+            if size > skip and self._claim(position(number, size)):
+                data = page[PAGE_HEADER.size :][:size]
+                yield from ((t, self._cpu, data[a:b]) for t, a, b in walk(stamp, data) if a > skip)
+
+
+class Reader:
+    """A context manager. Reading consumes, so a directory should have one reader at a time."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._formats: dict[int, tuple[str, str]] = {}
+        self._poller = select.poll()
+        self.cpus: list[CpuReader] = []
+        with ExitStack() as resources:
+            for cpu in range(len(os.listdir(directory / "buffers"))):
+                descriptor = os.open(directory / "buffers" / f"cpu{cpu}", os.O_RDONLY)
+                resources.callback(os.close, descriptor)
+                self.cpus.append(CpuReader(descriptor, cpu))
+                resources.callback(self.cpus[-1].mapping.close)
+                self._poller.register(descriptor, select.POLLIN)
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()
+
+    def wait(self) -> None:
+        self._poller.poll()
+
+    def read(self) -> list[Event]:
+        """All that the buffers hold, in order of time."""
+        entries = [entry for cpu in self.cpus for entry in cpu.drain()]
+        entries.sort(key=lambda entry: entry[0])
+        return [Event(stamp, cpu, *self._decode(record)) for stamp, cpu, record in entries]
+
+    def _decode(self, record: bytes) -> tuple[str, str]:
+        event_id = int.from_bytes(record[:2], "little")
+        if event_id not in self._formats:  # it is the first record, or a module has come
+            info = to_text((self._directory / "info").read_bytes())
+            self._formats |= {int(n): (name, fmt) for name, fmt, n in _INFO_LINE.findall(info)}
+        if event_id not in self._formats:
+            return f"unknown_{event_id}", record[2:].hex(" ")
+        name, template = self._formats[event_id]
+        return name, format_payload(template, record[2:])
