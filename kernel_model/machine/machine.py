@@ -204,6 +204,8 @@ class Machine:
             reply = _REPLY.unpack_from(self._data, self._mailbox)
             if not reply[0]:
                 reason, self._stop_reason = self._stop_reason, ""
+                if not self.emulator.reg_read(_RIP):  # the address that emu_start was to stop at
+                    reason = "jump to a NULL pointer"
                 raise GuestFault(reason or "unexpected halt")
             return reply
 

@@ -222,7 +222,7 @@ class Instance:
             self.resize(DEFAULT_BUFFER_KB << 10)
 
     def set_subbuf_size(self, kilobytes: int) -> None:
-        """Rounded up to a power of two pages. The buffers keep their size, and lose their records."""
+        """Rounded up to a power of two pages. The buffers keep their size, and are cleared."""
         if not 0 < kilobytes <= MAX_SUBBUF_KB:
             raise KernelError(errno.EINVAL, f"a sub-buffer is from 1 to {MAX_SUBBUF_KB} kB")
         page_size = max(4096, 1024 << (kilobytes - 1).bit_length())
@@ -244,7 +244,7 @@ class Instance:
                 self.snapshot_buffer = None
 
     def take_snapshot(self) -> None:
-        """Swap the buffers, as Linux does: tracing goes on after the previous snapshot's records."""
+        """Swap the buffers, as Linux does: tracing goes on after the last snapshot's records."""
         self.buffer, self.snapshot_buffer = self.allocate_snapshot(), self.buffer
         self._apply()
 
