@@ -1,8 +1,95 @@
-"""Files."""
+"""ktrace/. It has no counterpart in Linux 6.12, so --strict leaves it out."""
 
+import errno
+import struct
+from collections.abc import Iterable
+
+from kernel_model.errors import KernelError
 from kernel_model.kernel import Kernel
-from tracefs.files.node import Node
+from kernel_model.tracing.ktrace import Ktrace
+from kernel_model.tracing.ktrace.buffer import (
+    BUFFER_SIZE,
+    COUNTER_MODULUS,
+    GET_CONSUMED,
+    GET_PRODUCED,
+    GET_SIZE,
+    PUT_CONSUMED,
+    KtraceBuffer,
+)
+from tracefs.files.node import Directory, File, Handle, Node, is_write
+from tracefs.files.simple import TextFile, number_file, parse_number
+
+_U32 = struct.Struct("<I")
+
+
+class _BufferHandle(Handle):
+    def __init__(self, buffer: KtraceBuffer) -> None:
+        self._buffer = buffer
+
+    def read(self, size: int, offset: int) -> bytes:
+        """This is how a mapping gets its pages. It consumes nothing."""
+        return self._buffer.contents()[offset : offset + size]
+
+    def poll(self) -> bool:
+        return self._buffer.is_ready
+
+    def ioctl(self, command: int, argument: bytes) -> bytes:
+        if command == GET_SIZE:
+            return _U32.pack(BUFFER_SIZE)
+        if command == GET_PRODUCED:
+            return _U32.pack(self._buffer.produced % COUNTER_MODULUS)
+        if command == GET_CONSUMED:
+            return _U32.pack(self._buffer.consumed % COUNTER_MODULUS)
+        if command == PUT_CONSUMED:
+            self._buffer.put_consumed(*_U32.unpack(argument))
+            return b""
+        return super().ioctl(command, argument)
+
+
+class _BufferFile(File):
+    size = BUFFER_SIZE
+
+    def __init__(self, ktrace: Ktrace, cpu: int) -> None:
+        self._ktrace = ktrace
+        self._cpu = cpu
+
+    def open(self, flags: int) -> Handle:
+        if is_write(flags):
+            raise KernelError(errno.EACCES, "a ktrace buffer can only be read")
+        return _BufferHandle(self._ktrace.buffers[self._cpu])
+
+
+class _Events:
+    def __init__(self, ktrace: Ktrace) -> None:
+        self._ktrace = ktrace
+
+    def get(self, name: str) -> Node | None:
+        ktrace = self._ktrace
+        event = ktrace.events.get(name)
+        if event is None:
+            return None
+        return number_file(lambda: int(event.enabled), lambda on: ktrace.set_event(event, on != 0))
+
+    def keys(self) -> Iterable[str]:
+        return self._ktrace.events.keys()
 
 
 def top_level_files(kernel: Kernel) -> dict[str, Node]:
-    return {}
+    ktrace = kernel.ktrace
+    if ktrace is None:
+        return {}
+
+    def reset(text: str) -> None:
+        if parse_number(text):
+            ktrace.reset()
+
+    buffers = {f"cpu{cpu}": _BufferFile(ktrace, cpu) for cpu in range(kernel.cpus.count)}
+    files: dict[str, Node] = {
+        "buffers": Directory(buffers),
+        "enabled": number_file(lambda: int(ktrace.enabled), lambda on: ktrace.set_enabled(on != 0)),
+        "events": Directory(_Events(ktrace)),
+        "info": TextFile(ktrace.info),
+        "overflow": TextFile(lambda: f"{ktrace.overflow}\n"),
+        "reset": TextFile(None, reset, mode=0o220),
+    }
+    return {"ktrace": Directory(files)}
