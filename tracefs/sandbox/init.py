@@ -41,8 +41,8 @@ AT_FDCWD, AT_RECURSIVE = -100, 0x8000
 SYS_SECCOMP, SYS_OPEN_TREE, SYS_MOVE_MOUNT, SYS_MOUNT_SETATTR = 317, 428, 429, 442
 
 NAMESPACE_FIX = (
-    "allow them with sysctl user.max_user_namespaces=15000 and"
-    " kernel.apparmor_restrict_unprivileged_userns=0, or in Docker with"
+    "set sysctl user.max_user_namespaces=15000 and kernel.apparmor_restrict_unprivileged_userns=0,"
+    " leave any chroot, or give Docker"
     " --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
 )
 FUSE_FIX = "run `modprobe fuse; chmod 666 /dev/fuse` as root, or give Docker --device /dev/fuse"

@@ -62,6 +62,7 @@ class Sandbox:
         self.returncode: int | None = None
         self._supervisor: Supervisor | None = None
         self._cleanup = ExitStack()
+        self._closed = False
         plan = _words(args), _environment(env), private_net, seccomp.program(TRAPS)
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with ExitStack() as undo, theirs, open(os.memfd_create("plan"), "r+b") as file:
@@ -176,18 +177,16 @@ class Sandbox:
         raise SandboxError(int(code), text)
 
     def send_signal(self, signo: int) -> None:
-        if self.returncode is None:
+        if not self._closed:
             with suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._pidfd, signo)
 
     def wait(self, timeout: float | None = None) -> int:
         """The command's exit status, or minus its fatal signal. Nothing of it is left running."""
-        status = self.supervisor.status
-        try:
-            status.exception(timeout)
-        except TimeoutError:
-            raise subprocess.TimeoutExpired(self.args, timeout or 0) from None
-        self.returncode = os.waitstatus_to_exitcode(status.result())
+        status = self.supervisor.wait(timeout)
+        if status is None:
+            raise subprocess.TimeoutExpired(self.args, timeout or 0)
+        self.returncode = os.waitstatus_to_exitcode(status)
         return self.returncode
 
     def communicate(self, input: Any = None, timeout: float | None = None) -> tuple[Any, Any]:
@@ -203,7 +202,10 @@ class Sandbox:
 
     def close(self) -> None:
         """Kill whatever still runs, and stop serving. The System carries on."""
+        if self._closed:
+            return
         self.send_signal(signal.SIGKILL)
+        self._closed = True
         with self._cleanup, self._process:
             if self._supervisor:
                 self.wait()

@@ -4,11 +4,11 @@ While nothing is traced a thread runs freely, and stops only to fork, to exec, f
 a call that seccomp traps. Once tracing starts, every thread is made to stop at each syscall.
 """
 
+import errno
 import os
 import signal
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -38,8 +38,10 @@ class Supervisor:
         handlers: Mapping[int, Handler],
         is_ours: Callable[[Tracee, int], bool],
     ) -> None:
-        #: The wait status of `first`, once nothing is left running.
-        self.status: Future[int] = Future()
+        #: Whether nothing is left running.
+        self.ended = False
+        #: Called from the loop once `ended` is set.
+        self.on_end: Callable[[], None] = lambda: None
         #: Called from the loop with each signal that reaches `first`'s process.
         self.on_signal: Callable[[int], None] = lambda signo: None
         #: Called from the loop when job control stops `first` (True) or lets it go on (False).
@@ -53,45 +55,51 @@ class Supervisor:
         self._info = ptrace.SyscallInfo()
         self._mirroring = False  # if so, every thread is stepping or has been interrupted
         self._caught_up = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="tracefs-ptrace", daemon=True)
+        self._started = threading.Event()
+        self._outcome: int | BaseException | None = None
 
     def start(self) -> None:
         """Return once `first` is traced, or raise the OSError of PTRACE_SEIZE."""
-        seized: Future[None] = Future()
-        threading.Thread(
-            target=self._run, args=[seized], name="tracefs-ptrace", daemon=True
-        ).start()
-        seized.result()
+        self._thread.start()
+        self._started.wait()
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        """The wait status of `first`, once nothing is left running; None on a timeout."""
+        self._thread.join(timeout)
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome
 
     def catch_up(self) -> None:
         """If tracing has started, return only when no syscall can be missed any more."""
         for _ in range(_WAKE_ATTEMPTS):
-            if self._mirroring or not self._mirror.wanted() or self.status.done():
+            if self._mirroring or not self._mirror.wanted() or self.ended:
                 return
             with self._caught_up:
                 if not self._mirroring:
                     self._waiter.wake()
                     self._caught_up.wait(_WAKE_INTERVAL)
 
-    def _run(self, seized: Future[None]) -> None:
+    def _run(self) -> None:
         try:
             self._waiter = ptrace.Waiter()
             ptrace.seize(self._first.pid)
-            self._mirror.attach(self._first)
-            self._follow_mirror()
-        except BaseException as error:
-            seized.set_exception(error)
-            self.status.set_exception(error)
-            return
-        seized.set_result(None)
-        try:
             try:
+                self._mirror.attach(self._first)
+                self._follow_mirror()
+                self._started.set()
                 status = self._supervise()
             finally:
                 self._kill_the_rest()
+            self._outcome = status
         except BaseException as error:
-            self.status.set_exception(error)
-        else:
-            self.status.set_result(status)
+            self._outcome = error
+        self.ended = True
+        self._started.set()
+        self.on_end()
 
     def _supervise(self) -> int:
         wait, wanted = self._waiter.wait, self._mirror.wanted
@@ -199,7 +207,7 @@ class Supervisor:
         try:
             result = handler(call)
         except OSError as error:
-            result = -(error.errno or 0)
+            result = -(error.errno or errno.EIO)
         if result is not None:
             call.answer(result)
 

@@ -45,8 +45,8 @@ class Wrapper:
         supervisor = self._sandbox.supervisor
         supervisor.on_signal = lambda signo: self._delivered.update({signo: time.monotonic()})
         supervisor.on_stop = self._on_stop
-        supervisor.status.add_done_callback(lambda _: signal.pthread_kill(self._thread, _NEWS))
-        while not supervisor.status.done():
+        supervisor.on_end = lambda: signal.pthread_kill(self._thread, _NEWS)
+        while not supervisor.ended:
             info = signal.sigwaitinfo({*_PASSED_ON, _NEWS})
             if info.si_signo != _NEWS:
                 self._pass_on(info)
