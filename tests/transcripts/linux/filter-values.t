@@ -80,7 +80,7 @@ Which records a filter lets through.
 Strings in the record, and behind a user's pointer.
 
   $ e=events/sched/sched_process_exec
-  $ f() { attempt $e/filter "$1"; : > trace; echo 1 > $e/enable; /bin/true; /bin/false; echo 0 > $e/enable; echo $(body | sed 's/.*filename=//; s/ .*//'); }
+  $ f() { attempt $e/filter "$1 && (comm == 'true' || comm == 'false')"; : > trace; echo 1 > $e/enable; /bin/true; /bin/false; echo 0 > $e/enable; echo $(body | sed 's/.*filename=//; s/ .*//'); }
   $ f 'filename == "/bin/true"'
   /bin/true
   $ f 'filename == "/bin/tru"'
@@ -97,7 +97,7 @@ Strings in the record, and behind a user's pointer.
   /bin/true
   $ echo 0 > $e/filter
   $ e=events/syscalls/sys_enter_openat
-  $ f() { attempt $e/filter "flags == 0x441 && $1"; : > trace; echo 1 > $e/enable; : >> /dev/null; : >> /dev/zero; echo 0 > $e/enable; body | wc -l; }
+  $ f() { attempt $e/filter "common_pid == $$ && flags == 0x441 && $1"; : > trace; echo 1 > $e/enable; : >> /dev/null; : >> /dev/zero; echo 0 > $e/enable; body | wc -l; }
   $ f 'filename.ustring == "/dev/null"'
   1
   $ f 'filename.ustring ~ "/dev/*"'

@@ -210,7 +210,7 @@ A name shares a table.
 Strings and negative numbers.
 
   $ p=events/sched/sched_process_exec
-  $ t $p 'hist:keys=filename:sort=filename.descending:v=common_type:onchange($v).save(filename) if filename ~ "/bin/*e"'
+  $ t $p 'hist:keys=filename:sort=filename.descending:v=common_type:onchange($v).save(filename) if filename == "/bin/true" || filename == "/bin/false"'
   $ /bin/true; /bin/false; /bin/true; rows $p | sed 's/changed: *[0-9]*/changed: ID/'; : > $p/trigger
   { filename: /bin/true                                          } hitcount:          2
   \tchanged: ID  filename: /bin/true                        (esc)

@@ -48,7 +48,7 @@ Strings and stacks.
 
   $ p=events/sched/sched_process_exec q=events/sched/sched_process_exit
   $ echo 'ran char path[]; char name[16]; unsigned long[] stack; int prio' >> synthetic_events; s=events/synthetic/ran
-  $ t $p 'hist:keys=pid:path=filename,st=common_stacktrace if filename ~ "/bin/*e"'
+  $ t $p 'hist:keys=pid:path=filename,st=common_stacktrace if filename == "/bin/true" || filename == "/bin/false"'
   $ t $q 'hist:keys=pid:onmatch(sched.sched_process_exec).ran($path,comm,$st,prio)'
   $ t $s 'hist:keys=path,name:sort=path'; t $s 'hist:keys=stack.stacktrace'
   $ : > trace; echo 1 > $s/enable; /bin/true; /bin/false; body | sed 's/+0x.*//' | grep -v '^=> [^d]\|^=> do_exec'

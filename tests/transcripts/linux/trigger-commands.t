@@ -135,12 +135,13 @@ The event that turns tracing off is recorded, and the event's filter does not ho
 
 traceoff acts after its event is recorded; traceon, if it has no condition, before.
 
-  $ y=events/syscalls/sys_enter_execve; : > trace; echo 1 > $y/enable
-  $ attempt $y/trigger traceoff; /bin/true; /bin/true; body | wc -l
+  $ echo 'rare u64 size' >> synthetic_events; t 'hist:keys=fd:onmatch(synthetic.rare).rare(count) if count == 7001'
+  $ y=events/synthetic/rare; : > trace; echo 1 > $y/enable
+  $ attempt $y/trigger traceoff; writes 7001 7001; body | wc -l
   1
-  $ attempt $y/trigger '!traceoff'; attempt $y/trigger traceon; /bin/true; attempt $y/trigger '!traceon'; echo 0 > tracing_on; body | wc -l
+  $ attempt $y/trigger '!traceoff'; attempt $y/trigger traceon; writes 7001; body | wc -l
   2
-  $ echo 1 > tracing_on; echo 0 > $y/enable
+  $ attempt $y/trigger '!traceon'; echo 0 > $y/enable; : > $e/trigger; : > synthetic_events
 
 A stack trace follows its event.
 
