@@ -132,7 +132,7 @@ class Instance:
     # What lets records into the buffer.
 
     def _apply(self) -> None:
-        self.guest.buffers = self.buffer.address
+        self.guest.set(buffers=self.buffer.address, tracing_on=self._tracing_on)
         kind = self.kernel.machine.constants[self.clock.kind]
         self.buffer.configure(
             overwrite=self.options["overwrite"], clock=kind, clock_offset=self.clock.offset

@@ -9,7 +9,7 @@ from kernel_model.kernel import Kernel
 from kernel_model.kstrtox import strip
 from kernel_model.machine.symbols import Symbol
 from kernel_model.patching.disassembly import disassemble
-from tracefs.files import modules, workload
+from tracefs.files import ftrace, modules, workload
 from tracefs.files.node import Directory, Node
 from tracefs.files.simple import TextFile
 
@@ -62,6 +62,7 @@ def directory(kernel: Kernel) -> Directory:
         "kallsyms": TextFile(kernel.symbols.kallsyms),
         "step": TextFile(lambda: f"{kernel.machine.clock}ns\n", step),
         "text": Directory(_Functions(kernel)),
+        **ftrace.sim_files(kernel),
         **modules.sim_files(kernel),
         **workload.sim_files(kernel),
     }

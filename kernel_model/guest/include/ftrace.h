@@ -28,15 +28,39 @@ __always_inline unsigned long ftrace_regs_caller(const struct ftrace_regs *fregs
 	return true_return_address(fregs->parent_ip);
 }
 
-/* Tables that are keyed by call site have this many chains. */
 enum { FTRACE_HASH_SIZE = 1024, FTRACE_HASH_SHIFT = 4 };
+
+/* The start of whatever is kept for a call site. One site may have several entries. */
+struct ftrace_func_entry {
+	struct ftrace_func_entry *next;
+	unsigned long ip;
+};
+
+struct ftrace_hash {
+	struct ftrace_func_entry *buckets[FTRACE_HASH_SIZE];
+};
 
 __always_inline unsigned int ftrace_hash_key(unsigned long ip)
 {
 	return (ip >> FTRACE_HASH_SHIFT) % FTRACE_HASH_SIZE;
 }
 
-/* The innermost call of the current task that `hook` has hooked, among the first `depth`. */
+__always_inline struct ftrace_func_entry *ftrace_lookup_ip(const struct ftrace_hash *hash,
+							   unsigned long ip)
+{
+	struct ftrace_func_entry *entry = hash->buckets[ftrace_hash_key(ip)];
+
+	while (entry && entry->ip != ip)
+		entry = entry->next;
+	return entry;
+}
+
+__always_inline bool ftrace_ignore_task(const struct trace_array *tr)
+{
+	return trace_ignore_pid(&tr->function_pids, this_cpu->context.pid);
+}
+
+/* The innermost of the current task's first `depth` hooked calls that belongs to `hook`. */
 __always_inline struct return_frame *enclosing_frame(const struct return_hook *hook,
 						     unsigned int depth)
 {

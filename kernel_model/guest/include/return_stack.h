@@ -17,6 +17,7 @@ struct return_hook {
 	void (*handler)(struct return_frame *frame, struct pt_regs *regs);
 	unsigned long data;
 	unsigned int active;
+	bool exclude_sleep;	/* move `calltime` on by the time that the task is switched out */
 };
 
 struct return_frame {
@@ -29,7 +30,7 @@ struct return_frame {
 	unsigned long private[6];	/* the hook's own: for a probe, the arguments at entry */
 };
 
-/* The trampolines, in trace/return_stack.S. The second saves all registers. */
+/* The trampolines, in trace/trampolines.S. The second saves all registers. */
 void return_to_handler(void);
 void arch_rethook_trampoline(void);
 
@@ -55,20 +56,25 @@ __always_inline unsigned long true_return_address(unsigned long address)
 /* RET_STACK_DEPTH, unless it is lowered to provoke overruns. */
 extern unsigned int ret_stack_limit;
 
-/* Hook the return through `slot`. If the task's stack is full, count an overrun and give NULL. */
-__always_inline struct return_frame *hook_return(struct return_hook *hook, unsigned long func,
-						 unsigned long *slot, void (*trampoline)(void))
+/* If the current task can hook no more returns, count an overrun and say so. */
+__always_inline bool return_stack_overruns(void)
 {
 	struct task_struct *task = current;
-	unsigned int depth = task->ret_depth;
-	struct return_frame *frame = &task->ret_stack[depth];
+
+	if (likely(task->ret_depth < ret_stack_limit))
+		return false;
+	task->trace_overrun++;
+	return true;
+}
+
+/* Hook the return through `slot`. The caller has made sure that there is room. */
+__always_inline struct return_frame *__hook_return(struct return_hook *hook, unsigned long func,
+						   unsigned long *slot, void (*trampoline)(void))
+{
+	struct task_struct *task = current;
+	struct return_frame *frame = &task->ret_stack[task->ret_depth++];
 	unsigned long resume = *slot;
 
-	if (unlikely(depth >= ret_stack_limit)) {
-		task->trace_overrun++;
-		return NULL;
-	}
-	task->ret_depth = depth + 1;
 	frame->resume = resume;
 	frame->caller = is_return_trampoline(resume) ? frame[-1].caller : resume;
 	frame->slot = slot;
@@ -78,6 +84,15 @@ __always_inline struct return_frame *hook_return(struct return_hook *hook, unsig
 	*slot = (unsigned long)trampoline;
 	return frame;
 }
+
+/* Hook the return through `slot`. If the task's stack is full, count an overrun and give NULL. */
+__always_inline struct return_frame *hook_return(struct return_hook *hook, unsigned long func,
+						 unsigned long *slot, void (*trampoline)(void))
+{
+	return return_stack_overruns() ? NULL : __hook_return(hook, func, slot, trampoline);
+}
+
+void return_stack_switch(struct task_struct *prev, struct task_struct *next);
 
 /* Forget the calls that `task` will never return from. */
 void return_stack_flush(struct task_struct *task);

@@ -80,6 +80,7 @@ struct task_struct {
 	struct return_frame *ret_stack;
 	unsigned int ret_depth;
 	unsigned int trace_overrun;
+	u64 switched_out_at;
 	u64 cmdline_saved_at;
 };
 

@@ -17,6 +17,8 @@ enum trace_type {
 	TRACE_GRAPH_ENT = 11,
 	TRACE_BPUTS = 14,
 	TRACE_RAW_DATA = 18,
+	TRACE_FUNC_REPEATS = 19,
+	TRACE_FN_RET = 20,	/* the classic return tracer's, which Linux 6.12 does not use */
 };
 
 /* The cost model's price for recording an event, and for reaching a probe's handler. */
@@ -38,6 +40,7 @@ struct trace_array {
 	struct trace_event_file *marker_file;
 	bool stacktrace;	/* the options of these names */
 	bool trace_printk;
+	bool tracing_on;
 };
 
 struct trace_event_call {

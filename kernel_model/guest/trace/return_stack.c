@@ -19,6 +19,14 @@ noinstr unsigned long return_stack_pop(struct pt_regs *regs)
 	return frame->resume;
 }
 
+noinstr void return_stack_switch(struct task_struct *prev, struct task_struct *next)
+{
+	prev->switched_out_at = vm_clock;
+	for (unsigned int i = 0; i < next->ret_depth; i++)
+		if (next->ret_stack[i].hook->exclude_sleep)
+			next->ret_stack[i].calltime += vm_clock - next->switched_out_at;
+}
+
 noinstr void return_stack_flush(struct task_struct *task)
 {
 	while (task->ret_depth) {

@@ -28,6 +28,7 @@ noinstr void trace_save_cmdline(struct task_struct *task)
 
 noinstr void trace_task_switch(struct task_struct *prev, struct task_struct *next)
 {
+	return_stack_switch(prev, next);
 	if (cmdline_log_head - next->cmdline_saved_at > cmdline_refresh_after)
 		trace_save_cmdline(next);
 }

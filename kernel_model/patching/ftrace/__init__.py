@@ -30,10 +30,11 @@ if TYPE_CHECKING:
 class CallSite:
     """Linux's struct dyn_ftrace."""
 
-    __slots__ = ("code", "ip", "mask", "touched", "trampoline")
+    __slots__ = ("code", "function", "ip", "mask", "touched", "trampoline")
 
-    def __init__(self, ip: int, code: bytes) -> None:
+    def __init__(self, ip: int, function: Symbol, code: bytes) -> None:
         self.ip = ip
+        self.function = function
         self.code = code  # what we last put there
         self.mask = 0  # of the ops that want it
         self.trampoline = 0  # that it calls now
@@ -94,7 +95,7 @@ class Ftrace:
     # Ops.
 
     def register(self, name: str, func: str | int, private: SupportsIndex = 0) -> FtraceOps:
-        """`func(struct ftrace_regs *, struct ftrace_ops *)` finds `private` in its second argument."""
+        """`func(struct ftrace_regs *, struct ftrace_ops *)` finds `private` in the latter."""
         machine = self._machine
         self.check_alive()
         if len(self.ops) == machine.constants["FTRACE_MAX_OPS"]:
@@ -219,7 +220,7 @@ class Ftrace:
         for ip in sites:
             offset = ip - image.text.start
             code[offset : offset + MCOUNT_INSN_SIZE] = self.nop
-            self.sites[ip] = CallSite(ip, self.nop)
+            self.sites[ip] = CallSite(ip, self.function(ip), self.nop)
         text.write(image.text.start, bytes(code))
 
     def image_going(self, image: Image) -> None:

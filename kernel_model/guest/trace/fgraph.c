@@ -1,0 +1,161 @@
+/* The tracers that record returns: function_graph, and the classic `return`. */
+#include "ftrace.h"
+
+/* An ops' `private`. It outlives its tracer, until the last call that it hooked has returned. */
+struct fgraph_ops {
+	struct return_hook hook;
+	struct trace_array *tr;
+	bool skip_irqs;
+};
+
+struct ftrace_graph_ent_entry {
+	struct trace_entry ent;
+	unsigned long func;
+	int depth;
+} __packed;
+
+struct ftrace_graph_ret_entry {
+	struct trace_entry ent;
+	unsigned long func, retval;
+	int depth;
+	unsigned int overrun;
+	u64 calltime, rettime;
+};
+
+struct ftrace_ret_entry {
+	struct trace_entry ent;
+	unsigned long ip, parent_ip;
+	u64 calltime, rettime;
+};
+
+/* What the top level's files ask of every graph tracer. An empty set of functions is NULL. */
+struct fgraph_settings {
+	struct ftrace_hash *functions, *hidden;	/* set_graph_function, set_graph_notrace */
+	u64 thresh;
+	unsigned int max_depth;
+} fgraph_settings;
+
+/* Kept in the `private` of a hooked call's frame. */
+struct graph_call {
+	int depth;	/* or DEPTH_NOTRACE */
+	int selected;	/* it is, or is within, a call of one of set_graph_function */
+};
+
+enum { DEPTH_NOTRACE = -1 };
+
+__always_inline struct graph_call *graph_call_of(struct return_frame *frame)
+{
+	return (struct graph_call *)frame->private;
+}
+
+/* What a call that starts now inherits from the one around it. */
+__always_inline struct graph_call outer_call(struct fgraph_ops *gops, bool *is_hidden)
+{
+	struct return_frame *frame = enclosing_frame(&gops->hook, current->ret_depth);
+
+	*is_hidden = frame && graph_call_of(frame)->depth == DEPTH_NOTRACE;
+	if (!frame)
+		return (struct graph_call){};
+	return (struct graph_call){ graph_call_of(frame)->depth + 1, graph_call_of(frame)->selected };
+}
+
+/* As on Linux, a call whose entry was to be recorded, and could not be, is not followed. */
+__always_inline void follow_call(struct fgraph_ops *gops, struct ftrace_regs *fregs,
+				 struct graph_call call, bool record)
+{
+	unsigned long func = ftrace_regs_ip(fregs);
+	struct return_frame *frame;
+
+	if (return_stack_overruns())
+		return;
+	if (record) {
+		struct ftrace_graph_ent_entry *entry;
+
+		vm_clock += TRACE_EVENT_NS;
+		entry = trace_buffer_reserve(gops->tr, TRACE_GRAPH_ENT, sizeof(*entry));
+		if (!entry)
+			return;
+		entry->func = func;
+		entry->depth = call.depth;
+	}
+	frame = __hook_return(&gops->hook, func, &fregs->parent_ip, return_to_handler);
+	frame->calltime = vm_clock;
+	*graph_call_of(frame) = call;
+}
+
+/* The entry callback while fgraph_settings is all zeros and interrupts are traced. */
+noinstr void trace_graph_entry(struct ftrace_regs *fregs, struct ftrace_ops *op)
+{
+	struct fgraph_ops *gops = op->private;
+	bool is_hidden;
+
+	if (!ftrace_ignore_task(gops->tr))
+		follow_call(gops, fregs, (struct graph_call){ outer_call(gops, &is_hidden).depth }, true);
+}
+
+noinstr void trace_graph_filtered_entry(struct ftrace_regs *fregs, struct ftrace_ops *op)
+{
+	const struct fgraph_settings *settings = &fgraph_settings;
+	struct fgraph_ops *gops = op->private;
+	unsigned long ip = ftrace_regs_ip(fregs);
+	bool is_hidden;
+	struct graph_call call = outer_call(gops, &is_hidden);
+
+	if (is_hidden || ftrace_ignore_task(gops->tr) || (gops->skip_irqs && in_hardirq()))
+		return;
+	if (settings->hidden && ftrace_lookup_ip(settings->hidden, ip)) {
+		follow_call(gops, fregs, (struct graph_call){ DEPTH_NOTRACE }, false);
+		return;
+	}
+	if (settings->functions) {
+		call.selected |= !!ftrace_lookup_ip(settings->functions, ip);
+		if (!call.selected)
+			return;
+	}
+	if (!settings->max_depth || call.depth < settings->max_depth)
+		follow_call(gops, fregs, call, !settings->thresh);
+}
+
+noinstr void trace_graph_return(struct return_frame *frame, struct pt_regs *regs)
+{
+	struct fgraph_ops *gops = container_of(frame->hook, struct fgraph_ops, hook);
+	int depth = graph_call_of(frame)->depth;
+	u64 calltime = frame->calltime, rettime = vm_clock + TRACE_EVENT_NS;
+	struct ftrace_graph_ret_entry *entry;
+
+	if (depth == DEPTH_NOTRACE || rettime - calltime < fgraph_settings.thresh)
+		return;
+	vm_clock = rettime;
+	entry = trace_buffer_reserve(gops->tr, TRACE_GRAPH_RET, sizeof(*entry));
+	if (!entry)
+		return;
+	entry->func = frame->func;
+	entry->retval = regs->ax;
+	entry->depth = depth;
+	entry->overrun = current->trace_overrun;
+	entry->calltime = calltime;
+	entry->rettime = rettime;
+}
+
+noinstr void prepare_ftrace_return(struct ftrace_regs *fregs, struct ftrace_ops *op)
+{
+	struct fgraph_ops *gops = op->private;
+
+	if (!ftrace_ignore_task(gops->tr))
+		follow_call(gops, fregs, (struct graph_call){}, false);
+}
+
+noinstr void trace_function_return(struct return_frame *frame, struct pt_regs *regs)
+{
+	struct fgraph_ops *gops = container_of(frame->hook, struct fgraph_ops, hook);
+	struct ftrace_ret_entry *entry;
+
+	vm_clock += TRACE_EVENT_NS;
+	entry = trace_buffer_reserve(gops->tr, TRACE_FN_RET, sizeof(*entry));
+	if (!entry)
+		return;
+	entry->ip = frame->func;
+	entry->parent_ip = frame->caller;
+	entry->calltime = frame->calltime;
+	entry->rettime = vm_clock;
+}
