@@ -6,8 +6,9 @@ import mmap
 import os
 import re
 import select
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,20 +36,26 @@ class Event(NamedTuple):
     text: str
 
 
-class CpuReader:
-    def __init__(self, descriptor: int, cpu: int) -> None:
-        self._descriptor = descriptor
-        self._cpu = cpu
-        self.mapping = mmap.mmap(descriptor, self._ioctl(GET_SIZE), prot=mmap.PROT_READ)
+def _ioctl(descriptor: int, command: int, argument: bytes) -> bytes:
+    return fcntl.ioctl(descriptor, command, argument)
 
-    def _ioctl(self, command: int, value: int = 0) -> int:
+
+class CpuReader:
+    """The protocol for one buffer, given its file's ioctl and a mapping of it."""
+
+    def __init__(self, cpu: int, ioctl: Callable[[int, bytes], bytes], mapping: mmap.mmap) -> None:
+        self._cpu = cpu
+        self._ioctl = ioctl
+        self._mapping = mapping
+
+    def _counter(self, command: int, value: int = 0) -> int:
         argument = (value % COUNTER_MODULUS).to_bytes(4, "little")
-        return int.from_bytes(fcntl.ioctl(self._descriptor, command, argument), "little")
+        return int.from_bytes(self._ioctl(command, argument), "little")
 
     def _claim(self, end: int) -> bool:
         """Consume up to `end`. That fails just if its page was overwritten, and counted as lost."""
         try:
-            self._ioctl(PUT_CONSUMED, end)
+            self._counter(PUT_CONSUMED, end)
         except OSError as error:
             if error.errno != errno.EINVAL:
                 raise
@@ -57,14 +64,14 @@ class CpuReader:
 
     def drain(self) -> Iterator[Entry]:
         """What has been produced so far. Each page is copied, then claimed, and only then read."""
-        consumed = self._ioctl(GET_CONSUMED)
-        produced = consumed + (self._ioctl(GET_PRODUCED) - consumed) % COUNTER_MODULUS
+        consumed = self._counter(GET_CONSUMED)
+        produced = consumed + (self._counter(GET_PRODUCED) - consumed) % COUNTER_MODULUS
         first, start = page_and_offset(consumed)
         last, last_size = page_and_offset(produced)
-        pages = len(self.mapping) // PAGE_SIZE
+        pages = len(self._mapping) // PAGE_SIZE
         for number in range(max(first, last - pages + 1), last + 1):
             at = number % pages * PAGE_SIZE
-            page = self.mapping[at : at + PAGE_SIZE]
+            page = self._mapping[at : at + PAGE_SIZE]
             stamp, commit = PAGE_HEADER.unpack_from(page)
             size = last_size if number == last else commit
             skip = start if number == first else 0
@@ -80,13 +87,14 @@ class Reader:
         self._directory = directory
         self._formats: dict[int, tuple[str, str]] = {}
         self._poller = select.poll()
-        self.cpus: list[CpuReader] = []
+        self._cpus: list[CpuReader] = []
         with ExitStack() as resources:
             for cpu in range(len(os.listdir(directory / "buffers"))):
                 descriptor = os.open(directory / "buffers" / f"cpu{cpu}", os.O_RDONLY)
                 resources.callback(os.close, descriptor)
-                self.cpus.append(CpuReader(descriptor, cpu))
-                resources.callback(self.cpus[-1].mapping.close)
+                size = int.from_bytes(_ioctl(descriptor, GET_SIZE, bytes(4)), "little")
+                mapping = resources.enter_context(mmap.mmap(descriptor, size, prot=mmap.PROT_READ))
+                self._cpus.append(CpuReader(cpu, partial(_ioctl, descriptor), mapping))
                 self._poller.register(descriptor, select.POLLIN)
             self._resources = resources.pop_all()
 
@@ -101,7 +109,7 @@ class Reader:
 
     def read(self) -> list[Event]:
         """All that the buffers hold, in order of time."""
-        entries = [entry for cpu in self.cpus for entry in cpu.drain()]
+        entries = [entry for cpu in self._cpus for entry in cpu.drain()]
         entries.sort(key=lambda entry: entry[0])
         return [Event(stamp, cpu, *self._decode(record)) for stamp, cpu, record in entries]
 

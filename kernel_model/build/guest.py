@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -67,10 +68,10 @@ def _compile_all(sources: list[Path], flags: list[str], scratch: Path) -> list[P
         return list(pool.map(lambda source: _compile(source, flags, scratch), sources))
 
 
-def _build_kernel(scratch: Path) -> Path:
+def _build_kernel(scratch: Path, defines: Sequence[str]) -> Path:
     sources = [path for path in SOURCE.glob("*/*.[cS]") if path.parent.name != "modules"]
     sources += SOURCE.glob("include/events/*.h")
-    objects = _compile_all(sorted(sources), KERNEL_FLAGS, scratch)
+    objects = _compile_all(sorted(sources), [*KERNEL_FLAGS, *defines], scratch)
     vmlinux = scratch / "vmlinux"
     _zig("ld.lld", "-T", "vmlinux.lds", "-static", "-o", vmlinux, *objects, scratch=scratch)
     result = selftest(vmlinux, against="capstone")
@@ -97,27 +98,31 @@ def _fingerprint() -> str:
     return digest.hexdigest()
 
 
-def build() -> None:
-    BOOT.mkdir(parents=True, exist_ok=True)
-    with open(BOOT / ".stamp", "a+") as stamp:
+def build(boot: Path = BOOT, defines: Sequence[str] = ()) -> None:
+    """`defines` are -D options for the kernel. To boot from another folder, set TRACEFS_BOOT."""
+    boot.mkdir(parents=True, exist_ok=True)
+    with open(boot / ".stamp", "a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         stamp.seek(0)
-        fingerprint = _fingerprint()
+        fingerprint = _fingerprint() + "".join(defines)
         if stamp.read() == fingerprint:
             return
-        with tempfile.TemporaryDirectory(dir=BOOT, prefix=".build") as folder:
+        with tempfile.TemporaryDirectory(dir=boot, prefix=".build") as folder:
             scratch = Path(folder)
             modules = sorted(path for path in SOURCE.glob("modules/*") if path.is_dir())
-            images = [_build_kernel(scratch), *(_build_module(m, scratch) for m in modules)]
+            images = [
+                _build_kernel(scratch, defines),
+                *(_build_module(m, scratch) for m in modules),
+            ]
             manifests = [image.with_suffix(".json") for image in images]
             for image, manifest in zip(images, manifests, strict=True):
                 manifest.write_text(json.dumps(describe(image), separators=(",", ":")))
             built = {path.name for path in images + manifests}
-            for stale in BOOT.glob("[!.]*"):
+            for stale in boot.glob("[!.]*"):
                 if stale.name not in built:
                     stale.unlink()
             for name in built:
-                (scratch / name).replace(BOOT / name)
+                (scratch / name).replace(boot / name)
         stamp.truncate(0)
         stamp.write(fingerprint)
     print(f"built the guest kernel and {len(modules)} modules", file=sys.stderr)

@@ -125,7 +125,9 @@ class Kprobes:
         return self._functions[function]
 
     def is_blacklisted(self, address: int) -> bool:
-        symbol = self._machine.address
+        symbol, image = self._machine.address, self._text.image_at(address)
+        if image and image.name:
+            return address in image.section(".noinstr.text")
         return symbol("__noinstr_text_start") <= address < symbol("__noinstr_text_end")
 
     # Arming.

@@ -40,6 +40,11 @@ class KtraceBuffer:
         self._acknowledged = 0  # the number of the first record after the reader's last put
 
     @property
+    def written(self) -> int:
+        """Records, since the last reset."""
+        return int(self._ring.guest.written)
+
+    @property
     def overflow(self) -> int:
         return int(self._ring.guest.overrun)
 
