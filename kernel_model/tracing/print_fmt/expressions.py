@@ -195,6 +195,9 @@ class Parser:
             return values.constant(ord(_unescape(token)[0]))
         if token[0].isdigit():
             return _number(token)
+        if token == "(" and self._tokens[-2:] == [")", "REC"]:  # as a macro leaves it
+            del self._tokens[-2:]
+            token = "REC"
         if token == "(":
             value = self._expression()
             self._expect(")")

@@ -37,7 +37,7 @@ def make_context():
         (r'"a" "%d%%\n" "\"b\"", REC->n', 'a-5%\n"b"'),
         ('"%u %lu %hhx", REC->n, (u32)REC->n, REC->n', "4294967291 4294967291 fb"),
         ('"%s|%-5s|%.2s|%s", REC->comm, __get_str(name), REC->comm, REC->buf', "cat|tmp  |ca|tmp"),
-        ('"%d %d", REC->pair[0], REC->pair[1]', "7 -1"),
+        ('"%d %d", REC->pair[0], (REC)->pair[1]', "7 -1"),
         ('"%d %d %d", REC->n / 2, REC->n % 2, REC->n >> 1', "-2 -1 -3"),
         ('"%d %d %d", REC->n < 0, REC->n < 0U, !REC->n || ~0 == -1', "1 0 1"),
         ('"%lx %d", (1UL << 40) - 1, 1 + 2 * 3 << 1 | 1', "ffffffffff 15"),
