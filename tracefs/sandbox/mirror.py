@@ -98,8 +98,13 @@ class Mirror:
             except KernelError as error:
                 self._warn(f"tracefs: {method.__name__}: {error.strerror}")
             except Exception:
-                self._warn(f"BUG: {method.__name__} failed\n{traceback.format_exc()}")
+                self.report_bug(method.__name__)
         return None
+
+    def report_bug(self, action: str) -> None:
+        """Log the exception that is being handled."""
+        with self._kernel.lock:
+            self._warn(f"BUG: {action} failed\n{traceback.format_exc()}")
 
     def _warn(self, report: str) -> None:
         self._kernel.log.write(from_unicode(report))

@@ -208,6 +208,9 @@ class Supervisor:
             result = handler(call)
         except OSError as error:
             result = -(error.errno or errno.EIO)
+        except Exception:
+            self._mirror.report_bug(f"syscall {number}")
+            result = -errno.EIO
         if result is not None:
             call.answer(result)
 
