@@ -84,6 +84,9 @@ class Instance:
         #: Triggers that take snapshots keep that buffer from being freed.
         self.snapshot_users = 0
 
+        #: A histogram's snapshot() action has that buffer to itself.
+        self.has_snapshot_action = False
+
         self.options = Options()
         self._add_options()
         self._apply()

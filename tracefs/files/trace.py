@@ -87,6 +87,8 @@ class Snapshot(BufferFile):
 
     def command(self, value: int) -> None:
         instance = self.instance
+        if instance.has_snapshot_action:
+            raise KernelError(errno.EBUSY, "a histogram's snapshot() action is using it")
         if value > 1:
             if instance.snapshot_buffer:
                 self.clear(instance.snapshot_buffer)

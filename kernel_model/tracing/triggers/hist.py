@@ -65,7 +65,6 @@ class HistTrigger(Trigger):
         self._reporter = reporter
         self._moment = GuestMoment(self.instance)
         self._taking = ExitStack()
-        self.takes_snapshots = False
         #: Made for another histogram's action, and so removed once nothing refers to it.
         self.is_implicit = False
         self._command = HistCommand(text, reporter)
@@ -197,10 +196,11 @@ class HistTrigger(Trigger):
         return event.definition.fields, event.generate
 
     def use_snapshot(self) -> Callable[[], None]:
-        if any(trigger.takes_snapshots for trigger in (self, *hist_triggers(self.instance))):
+        if self.instance.has_snapshot_action:
             raise KernelError(errno.EBUSY, "an instance can have only one snapshot() action")
         hold_snapshot(self.instance, self._taking)
-        self.takes_snapshots = True
+        self.instance.has_snapshot_action = True
+        self._taking.callback(setattr, self.instance, "has_snapshot_action", False)
         return self.instance.take_snapshot
 
     def add_histogram(self, path: str, text: str, condition: str) -> Histogram:

@@ -145,3 +145,11 @@ def test_stack_traces_follow_the_real_frames(model):
     frames = [line[4:] for line in model.body() if line.startswith(" => ")]
     wanted = ["vfs_open", "do_filp_open", "do_sys_openat2", "do_sys_open", "sys_openat"]
     assert [frame for frame in frames if frame in wanted][:5] == wanted
+
+
+def test_a_histograms_snapshot_action_has_the_snapshot_to_itself(model):
+    trigger = "hist:keys=fd:v=fd:onmax($v).snapshot()"
+    model.add(f"{CLOSE}/trigger", trigger)
+    assert refusal(model.put, "snapshot", 1) == "EBUSY"
+    model.add(f"{CLOSE}/trigger", f"!{trigger}")
+    model.put("snapshot", 1)
