@@ -1,0 +1,177 @@
+"""What the fuzzer feeds. Each target raises if an input does anything worse than be refused."""
+
+import errno
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import decoder
+from kernel_model.machine.types import sizeof
+from tests.support.tiny_linux import sample_btf
+from tracefs import Simulator
+from tracefs.check.btf import Btf
+from tracefs.check.errors import BadInput
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Target(Protocol):
+    @property
+    def seeds(self) -> Sequence[bytes]: ...
+
+    def run(self, data: bytes) -> None: ...
+
+
+class FileTarget:
+    """Writes to a file. If that is accepted, runs the workload and reads the results."""
+
+    def __init__(
+        self, path: str, seeds: Sequence[bytes], after: Sequence[str] = (), setup: str = ""
+    ) -> None:
+        self.path, self.seeds = path, seeds
+        self._after, self._setup = after, setup
+        self._boot()
+
+    def _boot(self) -> None:
+        self._sim = Simulator(deterministic=True, workload=ROOT / "stress" / "fuzz.workload")
+        self._sim.append("dynamic_events", self._setup)
+        self._text = self._read_text()
+        self._accepted = 0
+
+    def _read_text(self) -> bytes:
+        kernel = self._sim._system.kernel
+        return kernel.text.read(kernel.machine.image.text.start, len(kernel.machine.image.text))
+
+    def _try(self, path: str, data: bytes | str) -> bool:
+        try:
+            self._sim.append(path, data)
+        except OSError as error:
+            if error.errno == errno.EIO or not error.strerror:
+                raise
+            return False
+        return True
+
+    def run(self, data: bytes) -> None:
+        sim = self._sim
+        if self._try(self.path, data + b"\n") or b"\n" in data:
+            for path in self._after:
+                self._try(path, "1")
+            sim.step("300us")
+            for path in "trace_pipe", self.path, self.path.replace("trigger", "hist"):
+                sim.read_bytes(path)
+            self._undo()
+        log = sim._system.kernel.log
+        if re.search(r"^\[.{12,}?\] (Oops|BUG|Traceback)", log.text(), re.MULTILINE):
+            raise AssertionError(log.text())
+        log.clear()
+
+    def _undo(self) -> None:
+        sim = self._sim
+        for path in self._after:
+            self._try(path, "0")
+        self._accepted += 1
+        with suppress(OSError):  # what depends on something else may refuse to go
+            if self.path != "sim/workload":
+                sim.write(self.path)
+        if self.path == "dynamic_events" and self._read_text() != self._text:
+            raise AssertionError("the text was left patched")
+        if self._accepted > 2000 or (self._read_text() != self._text and self._accepted > 20):
+            sim.close()
+            self._boot()
+
+
+class BtfTarget:
+    def __init__(self) -> None:
+        self.seeds = [sample_btf()]
+
+    def run(self, data: bytes) -> None:
+        with suppress(BadInput):
+            btf = Btf(data)
+            for found in btf.function("vfs_read"), btf.struct("file"):
+                for member in found.members if found else ():
+                    sizeof(btf, member.type)
+            for type_id in range(12):
+                btf.type(type_id)
+
+
+class DecoderTarget:
+    seeds = tuple(map(bytes.fromhex, ["488b0578563412", "62f17c4810442401", "c4e27d1800", "0f0f"]))
+
+    def run(self, data: bytes) -> None:
+        for bits in 32, 64:
+            with suppress(decoder.DecodeError):
+                instruction = decoder.decode(data, bits)
+                if decoder.decode(instruction.raw, bits) != instruction:
+                    raise AssertionError("bytes after the instruction changed it")
+
+
+def _lines(text: str) -> list[bytes]:
+    return [line.strip().encode() for line in text.strip().splitlines()]
+
+
+_PROBES = r"""
+    p:a do_sys_open a0 a1 s2 @jiffies+8 +8(+0(a1)) %ip
+    r:b do_sys_open rv ra
+    r5:g/c vfs_read ret=$retval:s64 file->f_flags buf:ustring $arg*
+    p vfs_write+5 x=+u0(%si):string[2] y=$stack3:b4@2/32 $comm \"text" \42:u8
+    f:d vfs_open%return n=$arg1:%pd z=@_sdata:x16[3] s=$stack0:symstr
+    t:e sched_switch prev->pid next->comm:string
+    e:f syscalls.sys_enter_openat p=+0($filename):ustring if dfd < 0
+    p trace_printk:trace_printk_irq_work %di:char
+    -:g/c vfs_read
+"""
+_FILTERS = """
+    prev_pid == 1 || (next_comm ~ "[a-f]?z*" && !(next_prio < 0x64))
+    prev_state & 3 && comm != 'idle' && cpu >= 1
+    prev_state.function == schedule
+    cpu & CPUS{0-1,1} || next_pid == CPUS{0}
+    prev_comm.ustring == "x" || common_pid <= -1
+"""
+_TRIGGERS = """
+    traceoff:3 if next_pid > 0
+    traceon
+    stacktrace:2
+    snapshot:1 if prev_comm ~ "*z"
+    enable_event:kmem:kfree:4
+    disable_hist:sched:sched_waking
+    !traceon
+"""
+_HISTOGRAMS = """
+    hist:keys=next_pid,prev_comm:vals=prev_prio:sort=hitcount.descending:size=256 if cpu == 0
+    hist:name=x:keys=common_pid.execname,prev_state.hex,next_prio.log2:pause
+    hist:keys=next_prio.buckets=10,common_stacktrace:vals=hitcount.percent:nohitcount:clock=global
+    hist:keys=next_pid:t=common_timestamp.usecs-prev_prio*2/3:onmax($t).save(next_comm,prev_pid)
+    hist:keys=next_pid:a=next_prio:onchange($a).snapshot()
+    hist:keys=next_pid:b=prev_state:onmatch(sched.sched_switch).trace(lat,$b,next_pid,next_comm)
+"""
+_SYNTHETIC = """
+    lat u64 ns; pid_t pid; char comm[16]
+    two char name[]; unsigned long stack[]; unsigned int x; gfp_t g; bool b
+    !lat
+"""
+_FUNCTION_FILTERS = """
+    vfs_* *lock sch?dule [a-d]*put !vfs_read 12
+    *:mod:trace_printk !*:mod:*
+    schedule:traceoff:3 vfs_read:stacktrace kfree:snapshot:1
+    dput:enable_event:sched:sched_switch:2 !dput:enable_event:sched:sched_switch
+"""
+_SWITCH = "events/sched/sched_switch"
+_WORKLOADS = ROOT / "kernel_model" / "machine" / "workloads"
+
+TARGETS: dict[str, Callable[[], Target]] = {
+    "probes": lambda: FileTarget("dynamic_events", _lines(_PROBES), ["events/enable"]),
+    "filters": lambda: FileTarget(f"{_SWITCH}/filter", _lines(_FILTERS), [f"{_SWITCH}/enable"]),
+    "triggers": lambda: FileTarget(f"{_SWITCH}/trigger", _lines(_TRIGGERS)),
+    "histograms": lambda: FileTarget(
+        f"{_SWITCH}/trigger", _lines(_HISTOGRAMS), setup="s:lat u64 ns; pid_t pid; char comm[16]"
+    ),
+    "synthetic": lambda: FileTarget("synthetic_events", _lines(_SYNTHETIC)),
+    "function_filters": lambda: FileTarget("set_ftrace_filter", _lines(_FUNCTION_FILTERS)),
+    "workloads": lambda: FileTarget(
+        "sim/workload", [path.read_bytes()[:1024] for path in sorted(_WORKLOADS.glob("*.workload"))]
+    ),
+    "btf": BtfTarget,
+    "decoder": DecoderTarget,
+}
