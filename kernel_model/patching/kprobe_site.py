@@ -67,7 +67,7 @@ class Site:
             for at, byte in enumerate(other.original[: other.patch_size], other.address - address):
                 if 0 <= at < size:
                     original[at] = byte
-        self.original = bytes(original)
+        self.original: bytes = bytes(original)
         self._where = text.machine.symbols.describe(address)
 
         first = decoder.decode(self.original, address=address)

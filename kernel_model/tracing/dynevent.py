@@ -47,9 +47,9 @@ class DynEvents:
 
     @contextmanager
     def noting_additions(self) -> Iterator[list[DynEvent]]:
-        self._added = added = []
+        self._added = []
         try:
-            yield added
+            yield self._added
         finally:
             self._added = None
 

@@ -30,24 +30,76 @@ def probeable(kernel, names=None):
                 yield at
 
 
-def exercise(model):
-    """Run the default workload and a mirrored task, and return what the kernel computed.
+WORKLOAD = """workload 1
+task worker pid=500 {
+    repeat 3 {
+        openat(AT_FDCWD, "/var/../var/lib/./data/file", O_RDWR|O_CREAT, 0644)
+        write(3, "twelve bytes", 12)
+        fsync(3)
+        lseek(3, 4, 0)
+        dup(3)
+        read(4, buffer, 100)
+        pipe2(buffer, 0)
+        mmap(NULL, 8192, 3, 0x22, -1, 0)
+        socket(2, 1, 0)
+        clone(SIGCHLD) {
+            execve("/bin/child", ["child", "-x"], ["A=b"])
+            getpid()
+            sleep 1ms
+            exit_group(3)
+        }
+        wait4(child, buffer, 0, NULL)
+        close(3)
+        close(3)
+        mkdir("/tmp/made", 0755)
+        openat(AT_FDCWD, "/missing", O_RDONLY) = -ENOENT
+        sleep 2ms
+    }
+}
+"""
 
-    Probes cost model time, so results are compared in an order that does not depend on it.
+
+def exercise(model):
+    """What the guest works out by itself: descriptors, offsets, pids, errors, names and sizes.
+
+    Probes cost model time, so each task's events are compared apart from the others'.
     """
-    for event in "syscalls", "sched/sched_process_fork", "sched/sched_process_exit":
+    for event in "syscalls", "sched/sched_process_exec", "sched/sched_process_exit", "kmem/kmalloc":
         model.put(f"events/{event}/enable", 1)
-    model.put("events/kmem/kmalloc/enable", 1)
     model.put("sim/workload", WORKLOAD)
-    model.step("3s")
+    model.step("300ms")
     per_task = {}
     for line in model.lines():
         task, text = re.match(r" *(\S+) .*?: (.*)", line).groups()
         per_task.setdefault(task, []).append(re.sub(r"ptr=\w+", "", text))
+    per_task.pop("<idle>-0", None)
     return per_task
 
 
-WORKLOAD = "PLACEHOLDER"
+@pytest.mark.parametrize("optimization", [False, True], ids=["int3", "jump"])
+def test_a_probe_on_every_instruction_changes_no_result(make_model, optimization):
+    """A jump covers several instructions, so it takes a few rounds to give each its turn."""
+    expected = exercise(make_model())
+    assert len(expected) == 4
+    assert sum(map(len, expected.values())) > 100
+
+    rounds = 5 if optimization else 1
+    hits = jumps = total = 0
+    for first in range(rounds):
+        model = make_model()
+        kernel, before = model.kernel, model.text()
+        kernel.kprobes.optimization = optimization
+        probes = [counter(kernel, at) for at in list(probeable(kernel))[first::rounds]]
+        total += len(probes)
+        jumps += sum(bool(site.detour) for site in kernel.kprobes.sites.values())
+        assert exercise(model) == expected
+        hits += sum(probe.guest.data > 0 for probe in probes)
+        model.put("events/enable", 0)
+        for probe in probes:
+            probe.unregister()
+        assert model.text() == before
+    assert hits > total // 4 > 1000
+    assert jumps > total // 2 if optimization else jumps == 0
 
 
 def test_a_hit_needs_the_patch(model):
