@@ -6,6 +6,7 @@ from functools import cached_property
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from kernel_model.faults import Faults
 from kernel_model.machine.clock import Clock
 from kernel_model.machine.cpus import Cpus
 from kernel_model.machine.image import Image, ImageListener
@@ -80,11 +81,13 @@ class Kernel:
 
         self.ftrace = Ftrace(self, cpu_lacks)
         self.function_tracing = FunctionTracing(self)
+        self.stack_tracer = self.function_tracing.stack_tracer
         self.ktrace = None if strict else Ktrace(self)
         self.printk_formats = PrintkFormats(self)
         self.follow_images(self.printk_formats)
         self.modules = Modules(self)
         self.workloads = Workloads(self)
+        self.faults = Faults(self)
 
     @cached_property
     def probe_events(self) -> "ProbeEvents":

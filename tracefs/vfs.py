@@ -203,6 +203,7 @@ class OpenFile:
         with fs.entered("write", self.path), fs.replay.write(caller, self, data) as syscall:
             if not is_write(self.flags):
                 raise KernelError(errno.EBADF, "the file is not open for writing")
+            fs.kernel.faults.check_write(self.path)
             syscall.result = self.handle.write(data)
         return syscall.result
 

@@ -8,12 +8,17 @@ import argparse
 import errno
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from tracefs.commands.options import add_model_options, system_from
 from tracefs.sandbox import wrapper
 from tracefs.sandbox.errors import CommandNotRun, SandboxError
 from tracefs.sandbox.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from tracefs.sandbox.mirror import Recorder
 
 HINT = """\
 tracefs: in this shell, /sys/kernel/tracing is a simulator. Leave with `exit`. Try:
@@ -29,6 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--private-net",
         action="store_true",
         help="give the command a loopback of its own, where ping works, and no other network",
+    )
+    parser.add_argument(
+        "--record", metavar="FILE", help="save what the command does as a workload, to replay later"
     )
     parser.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="[--] COMMAND ...", help="default: $SHELL"
@@ -64,11 +72,23 @@ def _run(args: argparse.Namespace, command: list[str], *, hint: bool) -> int:
         try:
             if hint and os.isatty(0):
                 print(HINT, end="", file=sys.stderr)
-            sandbox.start(system)
-            return wrapper.Wrapper(sandbox).wait()
+            with _recording(args.record, sandbox) as recorder:
+                sandbox.start(system, recorder)
+                return wrapper.Wrapper(sandbox).wait()
         finally:
             sandbox.close()
             system.close()
+
+
+@contextmanager
+def _recording(path: str | None, sandbox: Sandbox) -> Iterator["Recorder | None"]:
+    if path is None:
+        yield None
+        return
+    from tracefs.sandbox.recorder import recording
+
+    with recording(path) as recorder, closing(sandbox):
+        yield recorder
 
 
 def _given_environment() -> dict[str, str]:

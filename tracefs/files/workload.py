@@ -11,6 +11,7 @@ from kernel_model.kstrtox import strip, to_bytes, to_text
 from kernel_model.machine.workloads import Workloads, load, shipped
 from kernel_model.machine.workloads.parser import BYTE_ORDER_MARKS, Parser, parse
 from kernel_model.machine.workloads.script import MAX_SIZE, Script
+from tracefs.files.faults import FaultsFile
 from tracefs.files.node import Handle, Node
 from tracefs.files.simple import TextFile, TextHandle
 
@@ -28,7 +29,7 @@ def _simulator_mounts() -> set[bytes]:
     return {
         re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), row[1])
         for row in rows
-        if row[2].startswith(b"fuse") and b"tracefs" in row[0] + row[2]
+        if row[2].startswith(b"fuse.tracefs")
     }
 
 
@@ -88,21 +89,22 @@ class _WorkloadHandle(TextHandle):
     def __init__(self, file: "_WorkloadFile") -> None:
         super().__init__(file.show)
         self._workloads = file.workloads
-        self._start = b""  # held until it shows which of the two it is
+        self._held = b""  # held until it shows which of the two it is
         self._parser: Parser | None = None
         self._refusal: KernelError | None = None
 
     def write(self, data: bytes) -> int:
         if self._refusal:
             raise self._refusal
-        held, self._start = self._start + data, b""
+        held, self._held = self._held + data, b""
         start = held.lstrip()
-        if self._parser or start.startswith(_TEXT_STARTS) or b"\n" in start.rstrip():
+        lines = [line for line in start.splitlines() if line.strip() and line[:1] != b"#"]
+        if self._parser or start.startswith(_TEXT_STARTS) or len(lines) > 1:
             self._feed(held)
         elif len(held) < _PATH_MAX and any(known.startswith(start) for known in _TEXT_STARTS):
-            self._start = held
+            self._held = held
         else:
-            self._workloads.run(_chosen(strip(to_text(held))))
+            self._workloads.run(_chosen(strip(to_text(b"".join(lines)))))
         return len(data)
 
     def _feed(self, data: bytes) -> None:
@@ -116,8 +118,8 @@ class _WorkloadHandle(TextHandle):
     def release(self) -> None:
         if self._parser:
             self._workloads.run(self._parser.finish())
-        elif self._start:
-            self._workloads.run(_chosen(strip(to_text(self._start))))
+        elif self._held:
+            self._workloads.run(_chosen(strip(to_text(self._held))))
 
 
 class _WorkloadFile(TextFile):
@@ -133,4 +135,4 @@ class _WorkloadFile(TextFile):
 
 
 def sim_files(kernel: Kernel) -> dict[str, Node]:
-    return {"workload": _WorkloadFile(kernel.workloads)}
+    return {"faults": FaultsFile(kernel), "workload": _WorkloadFile(kernel.workloads)}

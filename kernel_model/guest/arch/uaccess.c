@@ -46,6 +46,14 @@ __always_inline long read_string(size_t (*read)(void *, const void *, size_t), c
 	return length;
 }
 
+/* For faults.py: this many *_nofault reads go to a page that is not there, and take the fault. */
+unsigned int nofault_failures;
+
+#define OR_HOLE(from, hole) \
+	(unlikely(nofault_failures) ? (nofault_failures--, (const void *)(hole)) : (from))
+#define USER_PAGE(from) OR_HOLE(from, PAGE_SIZE)
+#define KERNEL_PAGE(from) OR_HOLE(from, PAGE_OFFSET - PAGE_SIZE)
+
 long copy_from_user(void *to, const void __user *from, size_t size)
 {
 	cost(10 + size / 16);
@@ -54,12 +62,12 @@ long copy_from_user(void *to, const void __user *from, size_t size)
 
 long copy_from_user_nofault(void *to, const void __user *from, size_t size)
 {
-	return read_user(to, from, size) == size ? 0 : -EFAULT;
+	return read_user(to, USER_PAGE(from), size) == size ? 0 : -EFAULT;
 }
 
 long copy_from_kernel_nofault(void *to, const void *from, size_t size)
 {
-	return read_kernel(to, from, size) == size ? 0 : -EFAULT;
+	return read_kernel(to, KERNEL_PAGE(from), size) == size ? 0 : -EFAULT;
 }
 
 long strncpy_from_user(char *to, const char __user *from, long size)
@@ -70,10 +78,10 @@ long strncpy_from_user(char *to, const char __user *from, long size)
 
 long strncpy_from_user_nofault(char *to, const char __user *from, long size)
 {
-	return read_string(read_user, to, from, size, 128);
+	return read_string(read_user, to, USER_PAGE(from), size, 128);
 }
 
 long strncpy_from_kernel_nofault(char *to, const char *from, long size)
 {
-	return read_string(read_kernel, to, from, size, 32);
+	return read_string(read_kernel, to, KERNEL_PAGE(from), size, 32);
 }

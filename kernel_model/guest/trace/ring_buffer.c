@@ -49,6 +49,13 @@ static noinstr bool rb_move_tail(struct ring_buffer_per_cpu *rb)
 	return true;
 }
 
+/* For faults.py: go round the ring as if every page had filled, as far as `overwrite` allows. */
+noinstr void ring_buffer_lap(struct ring_buffer_per_cpu *rb)
+{
+	for (u64 newest = rb->tail; rb->head <= newest && rb_move_tail(rb);)
+		rb->limit = NULL;
+}
+
 noinstr void *ring_buffer_reserve_slow(struct ring_buffer_per_cpu *rb, unsigned long length)
 {
 	unsigned long size = length + (length > RB_MAX_SMALL_DATA ? 8 : 4);

@@ -9,7 +9,7 @@ import os
 from typing import TYPE_CHECKING
 
 from kernel_model.errors import KernelError
-from kernel_model.kstrtox import to_bytes
+from kernel_model.kstrtox import to_bytes, to_unicode
 from kernel_model.machine.workloads.parser import parse
 from kernel_model.machine.workloads.program import Program
 from kernel_model.machine.workloads.script import MAX_SIZE, Script
@@ -60,8 +60,14 @@ class Workloads:
         self.current = "none"
 
     def select(self, choice: str) -> None:
-        """For start-up, when nobody waits for the kernel's lock: see `load`."""
-        self.run(load(choice))
+        """For start-up, when nobody waits for the kernel's lock: see `load`.
+
+        A refusal is for a terminal, and so is not in model text.
+        """
+        try:
+            self.run(load(choice))
+        except KernelError as error:
+            raise KernelError(error.errno, to_unicode(error.strerror)) from None
 
     def run(self, script: Script) -> None:
         """Replace the running workload. A refusal leaves it as it was."""

@@ -1,0 +1,125 @@
+"""sim/faults: one command a line. It reads back as the commands that would arm the same faults."""
+
+import errno
+import posixpath
+from collections.abc import Callable, Iterator
+
+from kernel_model.errors import KernelError
+from kernel_model.kernel import Kernel
+from kernel_model.kstrtox import kstrtoul, words
+from tracefs.files.simple import CommandFile, lines
+from tracefs.replay import TRACING
+
+USAGE = """\
+# lost-events [CPU|all [INSTANCE]]  the writer laps the reader, now
+# write-error FILE ERRNO [COUNT]    the next writes to FILE fail (1)
+# return-misses [DEPTH]             a task has room for only DEPTH hooked returns (0)
+# fetch-fault [COUNT]               the next reads of memory by probes fault (1)
+# nmi-storm [RATE]                  each CPU takes RATE NMIs a second (10000)
+# corrupt-site FUNCTION             its call site changes behind ftrace's back
+# cpu-offline CPU
+# !FAULT [FILE|FUNCTION|CPU]        undo one
+# none                              undo all
+"""
+
+MAX_COUNT = 10**9
+MAX_NMI_RATE = 100_000
+MAX_WRITE_ERRORS = 256
+
+
+def _number(word: str, what: str, low: int, high: int) -> int:
+    value = kstrtoul(word, 10)
+    if not low <= value <= high:
+        raise KernelError(errno.EINVAL, f"{what} is from {low} to {high}, not {value}")
+    return value
+
+
+def _errno(word: str) -> int:
+    name = word.removeprefix("-")
+    code = kstrtoul(name, 10) if name.isdecimal() else getattr(errno, name.upper(), 0)
+    if code not in errno.errorcode:
+        raise KernelError(errno.EINVAL, f"{word[:40]} is not an errno, such as EIO or 5")
+    return int(code)
+
+
+def _path(word: str) -> str:
+    """The file need not exist yet: it may belong to a probe that the tool under test will make."""
+    path = posixpath.normpath(word.removeprefix(TRACING + "/"))
+    if path.split("/")[0] in ("", ".", ".."):
+        raise KernelError(errno.EINVAL, f"{word[:80]} is not relative to the tracing directory")
+    if path == "sim/faults":
+        raise KernelError(errno.EINVAL, "sim/faults must stay writable")
+    return "/" + path
+
+
+class FaultsFile(CommandFile):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(lambda: USAGE + lines(self._armed()), self._command)
+        self._kernel = kernel
+        self._faults = faults = kernel.faults
+
+        #: Each command, with the least and the most words that may follow it.
+        self._commands: dict[str, tuple[Callable[..., object], int, int]] = {
+            "lost-events": (self._lost_events, 0, 2),
+            "write-error": (self._write_error, 2, 3),
+            "!write-error": (lambda file: faults.write_errors.pop(_path(file), None), 1, 1),
+            "return-misses": (self._return_misses, 0, 1),
+            "!return-misses": (lambda: setattr(faults, "return_depth", None), 0, 0),
+            "fetch-fault": (self._fetch_fault, 0, 1),
+            "!fetch-fault": (lambda: setattr(faults, "failing_fetches", 0), 0, 0),
+            "nmi-storm": (self._nmi_storm, 0, 1),
+            "!nmi-storm": (lambda: faults.set_nmi_rate(0), 0, 0),
+            "corrupt-site": (lambda function: faults.set_corrupted(function, True), 1, 1),
+            "!corrupt-site": (lambda function: faults.set_corrupted(function, False), 1, 1),
+            "cpu-offline": (lambda cpu: kernel.cpus.set_online(self._cpu(cpu), False), 1, 1),
+            "!cpu-offline": (lambda cpu: kernel.cpus.set_online(self._cpu(cpu), True), 1, 1),
+            "none": (faults.clear, 0, 0),
+        }
+
+    def _armed(self) -> Iterator[str]:
+        faults = self._faults
+        for path, (code, count) in faults.write_errors.items():
+            yield f"write-error {path[1:]} {errno.errorcode[code]} {count}"
+        if faults.return_depth is not None:
+            yield f"return-misses {faults.return_depth}"
+        if faults.failing_fetches:
+            yield f"fetch-fault {faults.failing_fetches}"
+        if faults.nmi_rate:
+            yield f"nmi-storm {faults.nmi_rate}"
+        yield from (f"corrupt-site {function}" for function in faults.corrupted)
+        yield from (f"cpu-offline {cpu}" for cpu in faults.offline_cpus)
+
+    def _command(self, line: str) -> None:
+        name, *arguments = words(line)
+        if name not in self._commands:
+            raise KernelError(errno.EINVAL, f"there is no fault {name[:40]}: read sim/faults")
+        action, least, most = self._commands[name]
+        if not least <= len(arguments) <= most:
+            problem = "few" if len(arguments) < least else "many"
+            raise KernelError(errno.EINVAL, f"too {problem} arguments for {name}: read sim/faults")
+        action(*arguments)
+
+    def _cpu(self, word: str) -> int:
+        return _number(word, "a CPU", 0, self._kernel.cpus.count - 1)
+
+    def _lost_events(self, cpu: str = "all", name: str = "") -> None:
+        instance = self._kernel.instances.named.get(name) if name else self._kernel.top
+        if instance is None:
+            raise KernelError(errno.ENOENT, f"there is no instance {name[:80]}")
+        self._faults.lose_events(instance, None if cpu == "all" else self._cpu(cpu))
+
+    def _write_error(self, file: str, code: str, count: str = "1") -> None:
+        armed, path = self._faults.write_errors, _path(file)
+        if path not in armed and len(armed) == MAX_WRITE_ERRORS:
+            raise KernelError(errno.ENOSPC, f"at most {MAX_WRITE_ERRORS} files can be armed")
+        armed[path] = _errno(code), _number(count, "a count", 1, MAX_COUNT)
+
+    def _return_misses(self, depth: str = "0") -> None:
+        deepest = self._kernel.machine.constants["RET_STACK_DEPTH"] - 1
+        self._faults.return_depth = _number(depth, "a depth", 0, deepest)
+
+    def _fetch_fault(self, count: str = "1") -> None:
+        self._faults.failing_fetches = _number(count, "a count", 1, MAX_COUNT)
+
+    def _nmi_storm(self, rate: str = "10000") -> None:
+        self._faults.set_nmi_rate(_number(rate, "a rate", 1, MAX_NMI_RATE))
