@@ -108,7 +108,7 @@ class Task:
 
     def forget_files(self) -> None:
         """Drop the cached fd table, after syscalls that the guest did not see."""
-        self.call("close_files", self.guest.address)
+        self.call("forget_process_state", self.guest.address)
 
     def exit(self, status: int) -> None:
         """The real thread is gone, with this wait status. So is this object."""

@@ -44,6 +44,7 @@ static void (*const vector_handlers[])(struct pt_regs *) = {
 	[RESCHEDULE_VECTOR] = __sysvec_reschedule_ipi,
 	[CALL_FUNCTION_SINGLE_VECTOR] = __sysvec_call_function_single,
 	[IRQ_WORK_VECTOR] = __sysvec_irq_work,
+	[DEVICE_VECTOR] = __common_interrupt,
 };
 
 /* A profiler's NMI: note where the CPU was. */

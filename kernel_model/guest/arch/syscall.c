@@ -24,6 +24,8 @@ __always_inline void leave_syscall(struct pt_regs *regs)
 	trace_sys_exit(regs, regs->ax);
 	if (static_branch(syscall_events_key))
 		ftrace_syscall_exit(regs);
+	if (unlikely(current->pending) && !current->host.steered)
+		arch_do_signal_or_restart(0);
 	if (need_resched() && !current->host.external)
 		schedule();
 }

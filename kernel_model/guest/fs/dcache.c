@@ -9,6 +9,11 @@ struct dentry root_dentry = {
 	.d_name = { .len = 1, .name = "/" }, .d_parent = &root_dentry, .d_count = 1,
 };
 
+/* The parent of what has no path: pipes, sockets and the like. */
+static struct dentry pseudo_root = {
+	.d_name = { .name = "" }, .d_parent = &pseudo_root, .d_count = 1,
+};
+
 static struct kmem_cache dentry_cache = KMEM_CACHE_INIT("dentry", sizeof(struct dentry));
 static struct kmem_cache inode_cachep = KMEM_CACHE_INIT("inode_cache", sizeof(struct inode));
 static struct dentry *dentry_hashtable[D_HASH_SIZE];
@@ -72,11 +77,61 @@ struct dentry *d_alloc(struct dentry *parent, const struct qstr *name)
 	return dentry;
 }
 
+void d_drop(struct dentry *dentry)
+{
+	struct dentry **link = d_hash(dentry->d_parent, dentry->d_name.hash);
+
+	if (dentry->d_unhashed || dentry == dentry->d_parent)
+		return;
+	while (*link != dentry)
+		link = &(*link)->d_hash_next;
+	*link = dentry->d_hash_next;
+	dentry->d_unhashed = true;
+}
+
+struct dentry *d_alloc_pseudo(const char *name, bool shared)
+{
+	struct qstr qstr = make_qstr(name);
+	struct dentry *dentry = shared ? __d_lookup(&pseudo_root, &qstr) : NULL;
+
+	if (!dentry && (dentry = d_alloc(&pseudo_root, &qstr)) && !shared)
+		d_drop(dentry);
+	return dentry;
+}
+
+struct inode *new_inode(void)
+{
+	struct inode *inode = kmem_cache_zalloc(&inode_cachep, GFP_KERNEL);
+
+	if (inode)
+		inode->i_nlink = 1;
+	return inode;
+}
+
+void iput(struct inode *inode)
+{
+	kmem_cache_free(&inode_cachep, inode);
+}
+
+/* An inode stays with its dentry, where open files expect it. So `target` gets a likeness. */
+void d_move(struct dentry *dentry, struct dentry *target)
+{
+	struct inode *inode = dentry->d_inode;
+
+	if (dentry == target)
+		return;
+	if (inode)
+		d_make_positive(target, "", inode->i_mode, inode->i_ino);
+	if (inode && target->d_inode)
+		target->d_inode->i_size = inode->i_size;
+	d_drop(dentry);
+}
+
 /* Give a dentry an inode, or bring the one that it has up to date. An `ino` of 0 is unknown. */
 notrace void d_make_positive(struct dentry *dentry, const char *path, umode_t mode,
 			     unsigned long ino)
 {
-	struct inode *inode = dentry->d_inode ?: kmem_cache_zalloc(&inode_cachep, GFP_KERNEL);
+	struct inode *inode = dentry->d_inode ?: new_inode();
 
 	if (!(dentry->d_inode = inode))
 		return;
@@ -95,16 +150,12 @@ __always_inline void drop_reference(struct dentry *dentry)
 
 void __dentry_kill(struct dentry *dentry)
 {
-	struct dentry **link = d_hash(dentry->d_parent, dentry->d_name.hash);
-
-	while (*link != dentry)
-		link = &(*link)->d_hash_next;
-	*link = dentry->d_hash_next;
+	d_drop(dentry);
 	list_del(&dentry->d_lru);
 	nr_unused--;
 	drop_reference(dentry->d_parent);
 	if (dentry->d_inode)
-		kmem_cache_free(&inode_cachep, dentry->d_inode);
+		iput(dentry->d_inode);
 	if (dentry->d_name.name != dentry->d_iname)
 		kfree(dentry->d_name.name);
 	kmem_cache_free(&dentry_cache, dentry);
@@ -115,6 +166,8 @@ void dput(struct dentry *dentry)
 	if (!dentry)
 		return;
 	drop_reference(dentry);
+	if (!dentry->d_count && dentry->d_unhashed)
+		__dentry_kill(dentry);
 	while (nr_unused > MAX_UNUSED_DENTRIES)
 		__dentry_kill(list_first_entry(&dentry_lru, struct dentry, d_lru));
 }

@@ -1,7 +1,8 @@
 /* Open files, and the tables of descriptors that refer to them. */
 #include "fs.h"
-#include "host.h"
 #include "slab.h"
+#include "syscalls.h"
+#include "uaccess.h"
 
 static struct kmem_cache filp_cachep = KMEM_CACHE_INIT("filp", sizeof(struct file));
 static struct kmem_cache files_cachep = KMEM_CACHE_INIT("files_cache", sizeof(struct files_struct));
@@ -12,8 +13,31 @@ struct file *alloc_empty_file(int flags)
 
 	if (file) {
 		file->f_count = 1;
-		file->f_flags = flags;
+		file->f_flags = flags & ~O_CLOEXEC;
+		file->f_mode = (flags + 1) & O_ACCMODE;
 	}
+	return file;
+}
+
+/* Open `dentry`, which may be NULL, and take over the reference to it. NULL if memory runs out. */
+struct file *alloc_file_pseudo(struct dentry *dentry, umode_t mode, int flags,
+			       const struct file_operations *fops)
+{
+	struct file *file;
+
+	if (dentry)
+		d_make_positive(dentry, "", mode, 0);
+	if (!dentry || !dentry->d_inode || !(file = alloc_empty_file(flags))) {
+		dput(dentry);
+		return NULL;
+	}
+	file->f_path.dentry = dentry;
+	file->f_inode = dentry->d_inode;
+	if (fops && fops->open && fops->open(file->f_inode, file)) {
+		fput(file);
+		return NULL;
+	}
+	file->f_op = fops;
 	return file;
 }
 
@@ -24,6 +48,8 @@ void file_free_rcu(struct rcu_head *head)
 
 void __fput(struct file *file)
 {
+	if (file->f_op && file->f_op->release)
+		file->f_op->release(file->f_inode, file);
 	dput(file->f_path.dentry);
 	call_rcu(&file->f_rcuhead, file_free_rcu);
 }
@@ -54,13 +80,17 @@ __always_inline struct file *lookup_fd(unsigned int fd)
 	return files && fd < files->max_fd ? files->fd_array[fd] : NULL;
 }
 
+/* The lowest free descriptor from `start` up. It is not reserved. */
+int alloc_fd(unsigned int start)
+{
+	while (lookup_fd(start))
+		start++;
+	return start < NR_OPEN ? start : -EMFILE;
+}
+
 int get_unused_fd_flags(unsigned int flags)
 {
-	unsigned int fd = 3;
-
-	while (lookup_fd(fd))
-		fd++;
-	return fd < NR_OPEN ? fd : -EMFILE;
+	return alloc_fd(3);
 }
 
 /* Takes over the caller's reference. Whatever was there is closed. */
@@ -75,31 +105,77 @@ void fd_install(unsigned int fd, struct file *file)
 			files->fd_array[files->max_fd++] = NULL;
 		displaced = files->fd_array[fd];
 		files->fd_array[fd] = file;
+		files->close_on_exec[fd] = false;
 		spin_unlock(&files->file_lock);
 	}
 	if (displaced)
 		fput(displaced);
 }
 
-/* Catch up with a descriptor that a real thread opened while we were not looking. */
+void set_close_on_exec(unsigned int fd, int flag)
+{
+	if (lookup_fd(fd))
+		current->files->close_on_exec[fd] = flag;
+}
+
+/*
+ * The end of a syscall that makes a descriptor: `fd` is its natural outcome. Takes over the
+ * reference to `file`, which is NULL if it could not be had; then the slot is just emptied.
+ */
+notrace int install_new_fd(int fd, struct file *file, int flags)
+{
+	fd = host_outcome(file || fd < 0 ? fd : -ENOMEM);
+	if (fd >= 0) {
+		fd_install(fd, file);
+		set_close_on_exec(fd, flags & O_CLOEXEC);
+	} else if (file) {
+		fput(file);
+	}
+	return fd;
+}
+
+/* The same for a syscall that makes two, and puts their numbers into `fildes`. */
+notrace int install_fd_pair(int __user *fildes, struct file *files[2], int flags)
+{
+	int fds[2] = { alloc_fd(3), -EMFILE }, error;
+
+	if (fds[0] >= 0)
+		fds[1] = alloc_fd(fds[0] + 1);
+	error = host_outcome(files[0] && files[1] ? min(fds[1], 0) : -ENOMEM);
+	if (!error && current->host.external)
+		error = copy_from_user(fds, fildes, sizeof(fds));
+	for (int i = 0; i < 2; i++) {
+		fd_install(error ? -1 : fds[i], files[i]);
+		if (!error)
+			set_close_on_exec(fds[i], flags & O_CLOEXEC);
+	}
+	return error;
+}
+
+/*
+ * Catch up with a descriptor that a real thread opened while we were not looking. Its flags are
+ * unknown, so it allows reading and writing, and is looked up again after an exec.
+ */
 static notrace struct file *import_fd(unsigned int fd)
 {
 	struct host_file real;
 	struct dentry *dentry;
 	struct file *file;
 
-	if (!host_describe_fd(fd, &real) || IS_ERR(dentry = path_lookupat(AT_FDCWD, real.path)))
+	if (!host_describe_fd(fd, &real))
 		return NULL;
-	d_make_positive(dentry, real.path, real.mode, real.ino);
-	if (!dentry->d_inode || !(file = alloc_empty_file(0))) {
-		dput(dentry);
+	dentry = *real.path == '/' ? path_lookupat(AT_FDCWD, real.path) :
+				     d_alloc_pseudo(real.path, true);
+	if (IS_ERR(dentry))
 		return NULL;
-	}
-	file->f_path.dentry = dentry;
-	file->f_inode = dentry->d_inode;
-	file->f_op = dentry->d_inode->i_fop;
+	file = alloc_file_pseudo(dentry, real.mode, O_RDWR,
+				 select_file_operations(real.path, real.mode));
+	if (!file)
+		return NULL;
+	file->f_inode->i_ino = real.ino ?: file->f_inode->i_ino;
 	file->f_count++;
 	fd_install(fd, file);
+	set_close_on_exec(fd, true);
 	return file;
 }
 
@@ -129,9 +205,29 @@ struct files_struct *dup_fd(struct files_struct *old)
 	struct files_struct *new = alloc_files();
 
 	for (unsigned int fd = 0; new && fd < old->max_fd; new->max_fd = ++fd)
-		if ((new->fd_array[fd] = old->fd_array[fd]))
+		if ((new->fd_array[fd] = old->fd_array[fd])) {
 			new->fd_array[fd]->f_count++;
+			new->close_on_exec[fd] = old->close_on_exec[fd];
+		}
 	return new;
+}
+
+int unshare_files(void)
+{
+	struct files_struct *shared = current->files;
+
+	if (shared && shared->count > 1) {
+		current->files = dup_fd(shared);
+		shared->count--;
+	}
+	return 0;
+}
+
+void do_close_on_exec(struct files_struct *files)
+{
+	for (unsigned int fd = 0; files && fd < files->max_fd; fd++)
+		if (files->fd_array[fd] && files->close_on_exec[fd])
+			fput(file_close_fd(fd));
 }
 
 void copy_files(unsigned long clone_flags, struct task_struct *child)
@@ -148,7 +244,7 @@ void copy_files(unsigned long clone_flags, struct task_struct *child)
 	}
 }
 
-/* Close every descriptor. The host calls this too, when the table has fallen behind. */
+/* Close every descriptor. */
 notrace void close_files(struct task_struct *task)
 {
 	struct files_struct *files = task->files;
@@ -156,6 +252,14 @@ notrace void close_files(struct task_struct *task)
 	while (files && files->max_fd)
 		if (files->fd_array[--files->max_fd])
 			fput(files->fd_array[files->max_fd]);
+}
+
+/* For the host: a real thread has made syscalls unseen, so what was learnt of it may be wrong. */
+notrace void forget_process_state(struct task_struct *task)
+{
+	close_files(task);
+	task->signal->unknown = U64_MAX;
+	task->blocked = 0;
 }
 
 void exit_files(struct task_struct *task)

@@ -1,29 +1,148 @@
-/* Which code serves a file. */
+/* Which code serves a file; and the files that are neither on a disk nor pipes nor sockets. */
 #include "fs.h"
 #include "host.h"
 #include "string.h"
 
-extern const struct file_operations tracefs_file_operations;
+#define copy_cost(count) (min(count, (size_t)1 << 20) / 32)
 
-ssize_t generic_file_read(struct file *file, char __user *buf, size_t count, loff_t *pos)
+ssize_t read_null(struct file *file, char __user *buf, size_t count, loff_t *ppos)
 {
-	cost(100 + min(count, (size_t)1 << 20) / 16);
+	return host_outcome(0);
+}
+
+ssize_t write_null(struct file *file, const char __user *buf, size_t count, loff_t *ppos)
+{
+	return host_outcome(count);
+}
+
+ssize_t read_zero(struct file *file, char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(20 + copy_cost(count));
+	return host_outcome(count);
+}
+
+const struct file_operations null_fops = { read_null, write_null };
+const struct file_operations zero_fops = { read_zero, write_null };
+
+/* Nobody types at a workload's terminal. */
+ssize_t tty_read(struct file *file, char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(300);
+	return wait_event_outcome(false, file_timeout(file), file_timeout(file) ? -EINTR : -EAGAIN);
+}
+
+ssize_t tty_write(struct file *file, const char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(1500 + copy_cost(count));
 	return host_wait(count);
 }
 
-ssize_t generic_file_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
+const struct file_operations tty_fops = { tty_read, tty_write };
+
+/* Left to itself, a generated file fills the first read and is then at its end. */
+ssize_t seq_read(struct file *file, char __user *buf, size_t size, loff_t *ppos)
 {
-	cost(200 + min(count, (size_t)1 << 20) / 16);
+	cost(1200);
+	return host_wait(*ppos ? 0 : min(size, (size_t)PAGE_SIZE));
+}
+
+ssize_t proc_reg_read(struct file *file, char __user *buf, size_t count, loff_t *ppos)
+{
+	return seq_read(file, buf, count, ppos);
+}
+
+ssize_t proc_reg_write(struct file *file, const char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(300);
+	return host_outcome(count);
+}
+
+const struct file_operations proc_reg_file_ops = { proc_reg_read, proc_reg_write };
+
+static const struct attribute *const attributes[] = { &irq_name_attr, &rtc_name_attr };
+
+/* Whether `dentry` is somewhere below the directory `prefix`, which ends with a slash. */
+static notrace bool is_below(const struct dentry *dentry, const char *prefix)
+{
+	const struct dentry *top = path_lookupat(AT_FDCWD, prefix);
+
+	if (IS_ERR(top))
+		return false;
+	while (dentry != top && dentry != dentry->d_parent)
+		dentry = dentry->d_parent;
+	dput((struct dentry *)top);
+	return dentry == top;
+}
+
+int kernfs_fop_open(struct inode *inode, struct file *file)
+{
+	struct dentry *dentry = file->f_path.dentry;
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(attributes); i++)
+		if (!strcmp(dentry->d_name.name, attributes[i]->name) &&
+		    is_below(dentry, attributes[i]->prefix))
+			file->private_data = (void *)attributes[i];
+	return 0;
+}
+
+ssize_t kernfs_fop_read_iter(struct file *file, char __user *buf, size_t count, loff_t *ppos)
+{
+	const struct attribute *attr = file->private_data;
+	char text[32];
+
+	if (attr && !*ppos)
+		count = min(count, (size_t)attr->show(text, sizeof(text)));
+	return seq_read(file, buf, count, ppos);
+}
+
+ssize_t kernfs_fop_write_iter(struct file *file, const char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(600);
+	return host_outcome(count);
+}
+
+const struct file_operations kernfs_file_fops = {
+	kernfs_fop_read_iter, kernfs_fop_write_iter, .open = kernfs_fop_open,
+};
+
+/* Any other device, and what has no type at all: an eventfd, for one. */
+ssize_t simple_read(struct file *file, char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(100 + copy_cost(count));
 	return host_wait(count);
 }
 
-static const struct file_operations generic_file_operations = {
-	generic_file_read, generic_file_write,
+ssize_t simple_write(struct file *file, const char __user *buf, size_t count, loff_t *ppos)
+{
+	cost(100 + copy_cost(count));
+	return host_wait(count);
+}
+
+static const struct file_operations simple_fops = { simple_read, simple_write };
+
+static const struct {
+	const char *prefix;
+	const struct file_operations *fops;
+} mounts[] = {
+	{ "/sys/kernel/tracing/", &tracefs_file_operations },
+	{ "/sys/kernel/debug/", &tracefs_file_operations },
+	{ "/sys/", &kernfs_file_fops },
+	{ "/proc/", &proc_reg_file_ops },
+	{ "/dev/null", &null_fops },
+	{ "/dev/zero", &zero_fops },
+	{ "/dev/tty", &tty_fops },
+	{ "/dev/pts/", &tty_fops },
+	{ "/dev/", &simple_fops },
 };
 
 notrace const struct file_operations *select_file_operations(const char *path, umode_t mode)
 {
-	if (str_has_prefix(path, "/sys/kernel/tracing/") || str_has_prefix(path, "/sys/kernel/debug/"))
-		return &tracefs_file_operations;
-	return &generic_file_operations;
+	umode_t type = mode & S_IFMT;
+
+	if (type == S_IFIFO || type == S_IFSOCK)
+		return type == S_IFIFO ? &pipefifo_fops : &socket_file_ops;
+	for (unsigned int i = 0; *path == '/' && i < ARRAY_SIZE(mounts); i++)
+		if (path[1] == mounts[i].prefix[1] && str_has_prefix(path, mounts[i].prefix))
+			return mounts[i].fops;
+	return type == S_IFREG || type == S_IFDIR ? &generic_file_operations : &simple_fops;
 }

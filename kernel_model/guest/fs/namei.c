@@ -10,6 +10,8 @@ struct nameidata {
 	struct qstr last;
 };
 
+struct mnt_idmap nop_mnt_idmap = { .count = 1 };
+
 static struct kmem_cache names_cachep = KMEM_CACHE_INIT("names_cache", sizeof(struct filename));
 
 struct filename *getname_flags(const char __user *filename, int flags)
@@ -85,9 +87,10 @@ int link_path_walk(const char *name, struct nameidata *nd)
 			name++;
 		if (error || !*name)
 			return error;
-		nd->last = (struct qstr){ .name = name };
-		for (; *name && *name != '/'; name++, nd->last.len++)
-			nd->last.hash = nd->last.hash * 31 + *name;
+		nd->last = make_qstr(name);
+		if (nd->last.len > NAME_MAX)
+			return -ENAMETOOLONG;
+		name += nd->last.len;
 	}
 }
 
@@ -105,6 +108,20 @@ struct dentry *path_lookupat(int dfd, const char *name)
 	return ERR_PTR(error);
 }
 
+/* The same, and it puts `name`, which may be an error. */
+struct dentry *filename_lookup(int dfd, struct filename *name)
+{
+	struct dentry *dentry = IS_ERR(name) ? ERR_PTR(name) : path_lookupat(dfd, name->name);
+
+	putname(name);
+	return dentry;
+}
+
+struct dentry *user_path_at(int dfd, const char __user *name)
+{
+	return filename_lookup(dfd, getname(name));
+}
+
 /* `fd` is the descriptor that the open will give, unless the host knows better. */
 struct file *path_openat(struct nameidata *nd, int dfd, const char *name,
 			 const struct open_how *how, int fd)
@@ -116,7 +133,10 @@ struct file *path_openat(struct nameidata *nd, int dfd, const char *name,
 	if (!file)
 		return ERR_PTR(-ENOMEM);
 	path_init(nd, dfd, name);
-	error = link_path_walk(name, nd) ?: host_outcome(fd);
+	error = link_path_walk(name, nd);
+	if (!error && d_is_type(nd->path.dentry, S_IFIFO))
+		host_wait(fd);		/* for the other end */
+	error = error ?: host_outcome(fd);
 	if (error >= 0) {
 		d_make_positive(nd->path.dentry, host_describe_fd(error, &real) ? real.path : name,
 				real.mode, real.ino);

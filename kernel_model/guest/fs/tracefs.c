@@ -30,12 +30,10 @@ const struct file_operations tracefs_file_operations = { tracefs_file_read, trac
 __always_inline void instantiate_dir(const char *parent, const char *name)
 {
 	struct dentry *dir = path_lookupat(AT_FDCWD, parent), *dentry;
-	struct qstr last = { .name = name };
+	struct qstr last = make_qstr(name);
 
 	if (IS_ERR(dir))
 		return;
-	for (; name[last.len]; last.len++)
-		last.hash = last.hash * 31 + name[last.len];
 	dentry = __d_lookup(dir, &last) ?: d_alloc(dir, &last);
 	if (dentry)
 		d_make_positive(dentry, parent, S_IFDIR | 0750, 0);

@@ -12,6 +12,25 @@ void raise_softirq(enum softirq nr);
 void irq_enter_rcu(void);
 void irq_exit_rcu(void);
 
+/* Softirqs that are raised between these two run in the second. They do not nest. */
+#define local_bh_disable() do { this_cpu->context.flags |= TRACE_FLAG_BH_OFF; } while (0)
+#define local_bh_enable() __local_bh_enable_ip()
+void __local_bh_enable_ip(void);
+
+/* A device's interrupt line. All lines share DEVICE_VECTOR, on CPU 0. */
+struct irqaction {
+	int irq;
+	const char *name;
+	bool (*handler)(int irq);
+	struct irqaction *next;
+	bool pending;
+	u64 count;
+};
+
+void request_irq(struct irqaction *action);
+void raise_device_irq(struct irqaction *action);
+void __common_interrupt(struct pt_regs *regs);
+
 /* A function to run soon in hard interrupt context, on the CPU that queues it. */
 struct irq_work {
 	void (*func)(struct irq_work *work);

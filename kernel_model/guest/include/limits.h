@@ -12,6 +12,15 @@ enum limits {
 	PATH_MAX = 4096,
 	NAME_MAX = 255,
 	MAX_UNUSED_DENTRIES = 2048,
+	MAX_ZOMBIES = 32,		/* per parent; older ones are forgotten */
+	MAX_WAITS = 16,			/* queues that a task can be on, and files that it polls */
+	MAX_IDLE_WAIT_SECONDS = 10,	/* then a workload's wait without a timeout gives EINTR */
+	MAX_MAP_COUNT = 128,		/* areas per address space; older ones are forgotten */
+	MAX_ARG_STRINGS = 32,		/* that exec copies */
+	MAX_IOVECS = 16,		/* that are counted */
+	MAX_BACKLOG = 128,		/* connections that await accept() */
+	MAX_REQUEST_BYTES = 512 << 10,
+	MAX_REQUESTS_PER_CALL = 16,	/* the rest of a larger transfer skips the disk */
 	PAGE_SIZE = 4096,
 	HZ = 250,
 	MAX_STACK_TRACE_DEPTH = 64,

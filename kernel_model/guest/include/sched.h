@@ -2,6 +2,7 @@
 #pragma once
 #include "list.h"
 #include "lock.h"
+#include "signal.h"
 #include "time.h"
 #include "vm.h"
 
@@ -61,6 +62,8 @@ struct task_struct {
 	unsigned long nvcsw, nivcsw, nsignals;
 	int rcu_read_lock_nesting;
 	struct hrtimer sleep_timer;
+	unsigned int nr_waits;
+	struct wait_queue_entry waits[MAX_WAITS];
 
 	void *stack;
 	unsigned long sp;
@@ -70,7 +73,14 @@ struct task_struct {
 
 	struct list_head tasks;
 	struct task_struct *real_parent;
+	struct task_struct *vfork_child;	/* until it execs or exits */
+	bool forked;			/* it starts by returning from its parent's syscall */
 	int exit_state, exit_code;
+	struct signal_struct *signal;
+	sigset_t blocked;
+	sigset_t pending;		/* a real thread's are the host's to keep */
+	struct mm_struct *mm;
+	umode_t umask;
 	struct files_struct *files;
 	struct dentry *pwd;
 
@@ -96,6 +106,23 @@ __always_inline void set_current(struct task_struct *task)
 	this_cpu->context.pid = task->pid;
 }
 
+__always_inline bool signal_pending(const struct task_struct *p)
+{
+	return p->pending & ~p->blocked;
+}
+
+/* Real threads and workload tasks have pids of their own, and cannot see each other. */
+__always_inline bool task_is_visible(const struct task_struct *p)
+{
+	return p->pid && !p->exit_state && p->host.external == current->host.external;
+}
+
+struct kernel_clone_args {
+	u64 flags;
+	int exit_signal;
+	unsigned long stack, tls;
+};
+
 /* What switch_stack() keeps on a stack that is not running. */
 struct switch_frame {
 	unsigned long r15, r14, r13, r12, bx, bp;
@@ -111,6 +138,8 @@ void schedule_tail(void);
 void sched_tick(void);
 bool cpu_is_wanted(void);
 int wake_up_process(struct task_struct *p);
+int wake_up_state(struct task_struct *p, unsigned int state);
+void io_schedule(void);
 void wake_up_new_task(struct task_struct *p);
 void sched_run_next(struct task_struct *p);
 void sched_set_params(struct task_struct *p, int prio, unsigned int policy, u64 cpus_mask);
@@ -122,7 +151,12 @@ struct task_struct *alloc_task(pid_t pid, pid_t tgid, const char *comm, void (*m
 struct task_struct *kthread_run(void (*main)(void *), void *argument, const char *comm);
 void __set_task_comm(struct task_struct *task, const char *comm);
 void put_task_struct(struct task_struct *task);
-pid_t kernel_clone(unsigned long clone_flags);
+struct task_struct *find_task_by_vpid(pid_t vnr);
+pid_t kernel_clone(struct kernel_clone_args *args);
+void mm_release(struct task_struct *tsk);
+
+/* kernel/futex.c */
+void futex_init(void);
 
 /* kernel/exit.c */
 __noreturn void do_exit(long code);

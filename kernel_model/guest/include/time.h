@@ -1,5 +1,6 @@
 /* Timekeeping, high-resolution timers and the tick. */
 #pragma once
+#include "list.h"
 #include "vm.h"
 
 #define NSEC_PER_SEC 1000000000L
@@ -10,13 +11,44 @@ struct timespec64 {
 	long tv_nsec;
 };
 
+struct __kernel_timespec {
+	s64 tv_sec, tv_nsec;
+};
+
+/* A time from user memory, in ns and at most a century; FOREVER if `uts` is NULL. */
+int get_timeout(u64 *ns, const struct __kernel_timespec __user *uts);
+
+/* How long it is until a clock reads `ns`. */
+u64 time_until(clockid_t which_clock, u64 ns);
+
+#define CLOCK_REALTIME 0
+#define CLOCK_MONOTONIC 1
+
 extern volatile unsigned long jiffies;
 
 ktime_t ktime_get(void);
 void ktime_get_ts(struct timespec64 *ts);
 void getnstimeofday(struct timespec64 *ts);
 void update_wall_time(void);
+void timekeeping_init(void);
 
+/* A timer on the wheel. It fires at a tick, in CPU 0's timer softirq. */
+struct timer_list {
+	struct list_head entry;
+	unsigned long expires;		/* in jiffies */
+	void (*function)(struct timer_list *timer);
+	u32 flags;
+};
+
+#define timer_pending(timer) (!list_empty(&(timer)->entry))
+
+void init_timers(void);
+void init_timer_key(struct timer_list *timer, void (*func)(struct timer_list *));
+int mod_timer(struct timer_list *timer, unsigned long expires);
+int timer_delete(struct timer_list *timer);
+void run_local_timers(void);
+
+enum hrtimer_mode { HRTIMER_MODE_ABS, HRTIMER_MODE_REL };
 enum hrtimer_restart { HRTIMER_NORESTART, HRTIMER_RESTART };
 
 struct hrtimer {

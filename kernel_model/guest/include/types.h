@@ -18,6 +18,9 @@ typedef unsigned short umode_t;
 typedef unsigned int gfp_t;
 typedef unsigned int dev_t;
 typedef s64 ktime_t;
+typedef long off_t;
+typedef int clockid_t;
+typedef u64 sector_t;
 
 #define NULL ((void *)0)
 #define U64_MAX (~0ULL)

@@ -6,6 +6,14 @@
 #define access_ok(address, size) \
 	((unsigned long)(size) <= TASK_SIZE_MAX && (unsigned long)(address) <= TASK_SIZE_MAX - (size))
 
+struct iovec {
+	void __user *iov_base;
+	size_t iov_len;
+};
+
+/* The total length of an array of buffers, or -EFAULT. In fs/read_write.c. */
+ssize_t import_iovec(const struct iovec __user *uvec, unsigned long nr_segs);
+
 /* The raw load, in arch/entry.S: the number of bytes that were not copied. */
 size_t copy_nofault(void *to, const void *from, size_t size);
 

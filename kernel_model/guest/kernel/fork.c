@@ -1,12 +1,20 @@
 /* Making tasks. A task is freed when its last reference goes; running holds one. */
 #include "events/sched.h"
+#include "events/task.h"
 #include "fs.h"
-#include "slab.h"
+#include "mm.h"
 #include "string.h"
 #include "syscalls.h"
+#include "uaccess.h"
 
 #define FIRST_DYNAMIC_PID 1000
 #define LAST_DYNAMIC_PID 32767
+#define CSIGNAL 0xff
+
+/* The part of clone3's argument that every version has. */
+struct clone_args {
+	u64 flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls;
+};
 
 LIST_HEAD(task_list);
 unsigned int nr_threads;
@@ -27,11 +35,22 @@ pid_t alloc_pid(void)
 	return last_pid;
 }
 
+struct task_struct *find_task_by_vpid(pid_t vnr)
+{
+	struct task_struct *task;
+
+	for_each_task(task)
+		if (task->pid == vnr && task_is_visible(task))
+			return task;
+	return NULL;
+}
+
 void __set_task_comm(struct task_struct *task, const char *comm)
 {
 	char padded[TASK_COMM_LEN] = {};
 
 	strscpy(padded, comm, sizeof(padded));
+	trace_task_rename(task, padded);
 	memcpy(task->comm, padded, sizeof(padded));
 	trace_save_cmdline(task);
 }
@@ -45,7 +64,10 @@ notrace struct task_struct *alloc_task(pid_t pid, pid_t tgid, const char *comm,
 
 	if (nr_threads == MAX_TASKS || !(task = kmem_cache_zalloc(&task_struct_cachep, GFP_KERNEL)))
 		return NULL;
-	if (!(task->stack = kmem_cache_alloc(&thread_stack_cachep, GFP_KERNEL))) {
+	if (!(task->stack = kmem_cache_alloc(&thread_stack_cachep, GFP_KERNEL)) ||
+	    !(task->signal = alloc_signal_struct())) {
+		if (task->stack)
+			kmem_cache_free(&thread_stack_cachep, task->stack);
 		kmem_cache_free(&task_struct_cachep, task);
 		return NULL;
 	}
@@ -59,6 +81,7 @@ notrace struct task_struct *alloc_task(pid_t pid, pid_t tgid, const char *comm,
 	task->tgid = tgid;
 	task->prio = DEFAULT_PRIO;
 	task->cpus_mask = U64_MAX;
+	task->umask = 022;
 	task->main = main;
 	task->argument = argument;
 	strscpy(task->comm, comm, sizeof(task->comm));
@@ -73,6 +96,7 @@ void free_task(struct task_struct *task)
 {
 	list_del(&task->tasks);
 	nr_threads--;
+	put_signal_struct(task->signal);
 	kmem_cache_free(&thread_stack_cachep, task->stack);
 	kmem_cache_free(&task_struct_cachep, task);
 }
@@ -92,7 +116,7 @@ notrace __noreturn void ret_from_fork(void)
 
 	if (task->pid)		/* an idle task was not switched to: its CPU started in it */
 		schedule_tail();
-	if (task->real_parent)
+	if (task->forked)
 		syscall_exit_to_user_mode(&task->regs);
 	task->main(task->argument);
 	do_exit(0);
@@ -120,45 +144,122 @@ void copy_thread(struct task_struct *p)
 {
 	p->regs = current->regs;
 	p->regs.ax = 0;
+	p->forked = true;
 	p->host.external = p->host.steered = current->host.external;
 	p->usage += p->host.external;	/* the host's reference */
 }
 
-struct task_struct *copy_process(unsigned long clone_flags, pid_t pid)
+struct task_struct *copy_process(pid_t pid, struct kernel_clone_args *args)
 {
 	struct task_struct *parent = current, *p;
-	pid_t tgid = parent->host.child_tgid ?: clone_flags & CLONE_THREAD ? parent->tgid : pid;
+	pid_t tgid = parent->host.child_tgid ?: args->flags & CLONE_THREAD ? parent->tgid : pid;
 
 	p = alloc_task(pid, tgid, parent->comm, parent->main, parent->argument);
 	if (!p)
 		return NULL;
-	p->real_parent = parent;
-	parent->usage++;
+	p->real_parent = tgid == pid ? parent : parent->real_parent;
+	if (p->real_parent)
+		p->real_parent->usage++;
+	p->umask = parent->umask;
 	sched_fork(p);
-	copy_files(clone_flags, p);
+	copy_files(args->flags, p);
+	copy_signal(p);
+	copy_mm(args->flags, p);
 	copy_thread(p);
 	cost(25000);
+	trace_task_newtask(p, args->flags);
 	return p;
 }
 
-pid_t kernel_clone(unsigned long clone_flags)
+/* The task has done with the address space that it started in: a vfork() may return. */
+void mm_release(struct task_struct *tsk)
 {
-	pid_t pid = host_outcome(current->host.external ? 0 : alloc_pid());
+	struct task_struct *parent = tsk->real_parent;
+
+	if (parent && parent->vfork_child == tsk) {
+		parent->vfork_child = NULL;
+		wake_up_state(parent, TASK_INTERRUPTIBLE);
+	}
+}
+
+pid_t wait_for_vfork_done(pid_t pid)
+{
+	pid = wait_event_outcome(!current->vfork_child, FOREVER, pid);
+	current->vfork_child = NULL;
+	return pid;
+}
+
+pid_t kernel_clone(struct kernel_clone_args *args)
+{
+	struct host_link *host = &current->host;
+	long pid = host_outcome(host->external ? 0 : alloc_pid());
 	struct task_struct *p;
 
-	if (pid < 0)
+	/* The host announces each child that it will mirror with an interim outcome. */
+	if (pid <= 0 || pid >= PID_MAX_LIMIT || (host->external && !host->interim))
 		return pid;
-	current->host.child = p = copy_process(clone_flags, pid);
+	host->child = p = copy_process(pid, args);
 	if (!p)
 		return -EAGAIN;
 	trace_task_fork(current, p);
 	trace_sched_process_fork(current, p);
+	if (args->flags & CLONE_VFORK && p->real_parent == current)
+		current->vfork_child = p;
 	wake_up_new_task(p);
-	return clone_flags & CLONE_VFORK ? host_wait(pid) : pid;
+	return current->vfork_child ? wait_for_vfork_done(pid) : pid;
+}
+
+SYSCALL_DEFINE(0, fork)
+{
+	return kernel_clone(&(struct kernel_clone_args){ .exit_signal = SIGCHLD });
+}
+
+SYSCALL_DEFINE(0, vfork)
+{
+	return kernel_clone(&(struct kernel_clone_args){ CLONE_VFORK | CLONE_VM, SIGCHLD });
 }
 
 SYSCALL_DEFINE(5, clone, unsigned long, clone_flags, unsigned long, newsp, int __user *,
 	       parent_tidptr, int __user *, child_tidptr, unsigned long, tls)
 {
-	return kernel_clone(clone_flags);
+	struct kernel_clone_args args = { clone_flags & ~CSIGNAL, clone_flags & CSIGNAL, newsp, tls };
+
+	return kernel_clone(&args);
+}
+
+SYSCALL_DEFINE(2, clone3, struct clone_args __user *, uargs, size_t, size)
+{
+	struct clone_args args = {};
+
+	/* A real child must be mirrored even if its parent's memory cannot be read. */
+	if (copy_from_user(&args, uargs, sizeof(args)) && !current->host.steered)
+		return -EFAULT;
+	return kernel_clone(&(struct kernel_clone_args){ args.flags, args.exit_signal, args.stack,
+							 args.tls });
+}
+
+int ksys_unshare(unsigned long unshare_flags)
+{
+	return host_outcome(0) ?: unshare_flags & CLONE_FILES ? unshare_files() : 0;
+}
+
+SYSCALL_DEFINE(1, unshare, unsigned long, unshare_flags)
+{
+	return ksys_unshare(unshare_flags);
+}
+
+SYSCALL_DEFINE(0, getpid)
+{
+	return current->tgid;
+}
+
+SYSCALL_DEFINE(0, gettid)
+{
+	return current->pid;
+}
+
+SYSCALL_DEFINE(0, getppid)
+{
+	return current->real_parent && !current->real_parent->exit_state ?
+	       current->real_parent->tgid : 1;
 }

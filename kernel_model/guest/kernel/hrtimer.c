@@ -1,4 +1,5 @@
 /* High-resolution timers: a binary heap for each CPU, whose root programs that CPU's timer. */
+#include "events/timer.h"
 #include "sched.h"
 #include "time.h"
 
@@ -62,10 +63,12 @@ void hrtimer_start(struct hrtimer *timer, ktime_t expires)
 {
 	struct hrtimer_cpu_base *base = this_cpu->online ? this_base : hrtimer_bases;
 	unsigned long flags = spin_lock_irqsave(&base->lock);
+	bool was_armed = timer->base;
 
-	if (timer->base)
+	if (was_armed)
 		__remove_hrtimer(timer);
 	timer->expires = expires;
+	trace_hrtimer_start(timer, HRTIMER_MODE_ABS, was_armed);
 	enqueue_hrtimer(timer, base);
 	hrtimer_reprogram(base);
 	spin_unlock_irqrestore(&base->lock, flags);
@@ -79,6 +82,7 @@ bool hrtimer_cancel(struct hrtimer *timer)
 	if (!base)
 		return false;
 	flags = spin_lock_irqsave(&base->lock);
+	trace_hrtimer_cancel(timer);
 	__remove_hrtimer(timer);
 	hrtimer_reprogram(base);
 	spin_unlock_irqrestore(&base->lock, flags);
@@ -89,10 +93,17 @@ void __hrtimer_run_queues(struct hrtimer_cpu_base *base, ktime_t now)
 {
 	while (base->count && base->heap[0]->expires <= now) {
 		struct hrtimer *timer = base->heap[0];
+		enum hrtimer_restart restart;
 
+		trace_hrtimer_cancel(timer);
 		__remove_hrtimer(timer);
-		if (timer->function(timer) == HRTIMER_RESTART)
+		trace_hrtimer_expire_entry(timer, &now);
+		restart = timer->function(timer);
+		trace_hrtimer_expire_exit(timer);
+		if (restart == HRTIMER_RESTART) {
+			trace_hrtimer_start(timer, HRTIMER_MODE_ABS, false);
 			enqueue_hrtimer(timer, base);
+		}
 	}
 }
 

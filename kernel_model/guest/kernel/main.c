@@ -1,5 +1,7 @@
 /* Boot. */
+#include "blkdev.h"
 #include "fs.h"
+#include "net.h"
 #include "sched.h"
 #include "string.h"
 #include "syscalls.h"
@@ -46,7 +48,12 @@ notrace void start_kernel(unsigned int nr_cpus)
 	trace_save_cmdline(&service_task);
 	syscall_init();
 	rcu_init();
+	init_timers();
+	timekeeping_init();
+	futex_init();
 	vfs_caches_init();
+	blk_mq_init();
+	net_dev_init();
 	for_each_cpu(cpu)
 		start_cpu(cpu);
 	set_current(cpus[0].current_task);

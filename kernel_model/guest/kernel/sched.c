@@ -6,6 +6,7 @@
  */
 #include "events/sched.h"
 #include "sched.h"
+#include "syscalls.h"
 #include "trace.h"
 
 static struct rq {
@@ -14,8 +15,8 @@ static struct rq {
 	struct list_head waiting_on_host;
 	struct task_struct *curr, *idle, *prev;
 	struct cpu *cpu;
-	unsigned int nr_running;
-	u64 clock, nr_switches;
+	unsigned int nr_running, nr_iowait;
+	u64 clock, nr_switches, yld_count;
 } runqueues[NR_CPUS];
 
 #define this_rq() (&runqueues[smp_processor_id()])
@@ -53,6 +54,8 @@ void update_curr(struct rq *rq)
 {
 	struct sched_entity *se = &rq->curr->se;
 
+	if (rq->curr != rq->idle)
+		trace_sched_stat_runtime(rq->curr, rq->clock - se->exec_start);
 	se->sum_exec_runtime += rq->clock - se->exec_start;
 	se->exec_start = rq->clock;
 }
@@ -164,6 +167,11 @@ int wake_up_process(struct task_struct *p)
 	return try_to_wake_up(p, TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE);
 }
 
+int wake_up_state(struct task_struct *p, unsigned int state)
+{
+	return try_to_wake_up(p, state);
+}
+
 void wake_up_new_task(struct task_struct *p)
 {
 	unsigned long flags = local_irq_save();
@@ -265,6 +273,27 @@ void schedule(void)
 	preempt_disable();
 	__schedule();
 	preempt_enable();
+}
+
+void io_schedule(void)
+{
+	struct rq *rq = this_rq();
+
+	rq->nr_iowait++;
+	schedule();
+	rq->nr_iowait--;
+}
+
+void do_sched_yield(void)
+{
+	this_rq()->yld_count++;
+	schedule();
+}
+
+SYSCALL_DEFINE(0, sched_yield)
+{
+	do_sched_yield();
+	return 0;
 }
 
 void schedule_tail(void)

@@ -33,6 +33,21 @@ void handle_softirqs(void)
 	this_cpu->context.flags &= ~TRACE_FLAG_SOFTIRQ;
 }
 
+void do_softirq(void)
+{
+	unsigned long flags = local_irq_save();
+
+	handle_softirqs();
+	local_irq_restore(flags);
+}
+
+void __local_bh_enable_ip(void)
+{
+	this_cpu->context.flags &= ~TRACE_FLAG_BH_OFF;
+	if (this_cpu->pending_softirqs && !in_interrupt())
+		do_softirq();
+}
+
 void irq_enter_rcu(void)
 {
 	this_cpu->context.flags |= TRACE_FLAG_HARDIRQ;

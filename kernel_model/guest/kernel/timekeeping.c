@@ -1,5 +1,6 @@
 /* The time of day, and the tick. CPU 0 always ticks; the others only while they are busy. */
-#include "sched.h"
+#include "fs.h"
+#include "string.h"
 #include "time.h"
 
 /* The wall clock starts at the same moment on every boot, so that runs can be repeated. */
@@ -14,6 +15,12 @@ static struct timekeeper {
 
 static struct hrtimer tick_timers[NR_CPUS];
 static ktime_t last_jiffies_update;
+
+static struct clocksource_watchdog {
+	struct timer_list timer;
+	u64 last_cycles, max_skew;
+	unsigned long last_jiffies;
+} watchdog;
 
 u64 read_tsc(void)
 {
@@ -55,6 +62,32 @@ void update_wall_time(void)
 	timekeeper.cycle_last = now;
 }
 
+/* Twice a second, see how far the clock and the tick have drifted apart. */
+void clocksource_watchdog(struct timer_list *timer)
+{
+	u64 now = read_tsc();
+	s64 skew = now - watchdog.last_cycles - (jiffies - watchdog.last_jiffies) * TICK_NSEC;
+
+	watchdog.max_skew = max(watchdog.max_skew, (u64)max(skew, -skew));
+	watchdog.last_cycles = now;
+	watchdog.last_jiffies = jiffies;
+	mod_timer(timer, jiffies + HZ / 2);
+}
+
+notrace void timekeeping_init(void)
+{
+	watchdog.last_jiffies = jiffies;
+	init_timer_key(&watchdog.timer, clocksource_watchdog);
+	mod_timer(&watchdog.timer, jiffies + HZ / 2);
+}
+
+static ssize_t name_show(char *buf, size_t size)
+{
+	return strscpy(buf, "rtc_cmos\n", size);
+}
+
+const struct attribute rtc_name_attr = { "/sys/class/rtc/", "name", name_show };
+
 void tick_do_update_jiffies64(ktime_t now)
 {
 	u64 ticks = (now - last_jiffies_update) / TICK_NSEC;
@@ -66,6 +99,7 @@ void tick_do_update_jiffies64(ktime_t now)
 
 void update_process_times(void)
 {
+	run_local_timers();
 	rcu_sched_clock_irq();
 	sched_tick();
 }

@@ -7,16 +7,12 @@
 #include "syscalls.h"
 #include "workload.h"
 
-#define SIGKILL 9
-#define EEXIST 17
-
 #define LOOP_NS 10
 
 /* Computing moves the clock by at least this, even when the task's turn is already over. */
 #define MIN_COMPUTE_NS 1000
 
 extern unsigned int nr_threads;
-void arch_do_signal_or_restart(int signo);
 
 static bool killed;
 
@@ -121,8 +117,6 @@ static noinstr pid_t fork(const struct workload_op *op)
 	load_registers(&task->regs, op->nr, op->args);
 	steer(&task->host, true, pid, 0);
 	do_syscall_64(&task->regs);
-	if (pid > 0 && !task->host.child)	/* that syscall has no path of its own */
-		kernel_clone(op->clone_flags);
 	steer(&task->host, false, 0, 0);
 	if (op->ns && !killed)
 		schedule_hrtimeout(vm_clock + op->ns, TASK_INTERRUPTIBLE);

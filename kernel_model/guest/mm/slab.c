@@ -1,6 +1,6 @@
 /* The slab allocator: each cache keeps a free list, fed with slabs that it never gives back. */
 #include "events/kmem.h"
-#include "slab.h"
+#include "mm.h"
 #include "string.h"
 #include "trace.h"
 
@@ -14,14 +14,14 @@ static struct kmem_cache kmalloc_caches[] = {
 };
 
 static struct kmem_cache *slab_owners[NR_SLABS];
-static unsigned int nr_slabs;
 
 void *allocate_slab(struct kmem_cache *s)
 {
-	if (nr_slabs == NR_SLABS)
-		return NULL;
-	slab_owners[nr_slabs] = s;
-	return (void *)PAGE_OFFSET + (unsigned long)nr_slabs++ * SLAB_SIZE;
+	void *slab = __get_free_pages(GFP_KERNEL, __builtin_ctz(SLAB_SIZE / PAGE_SIZE));
+
+	if (slab)
+		slab_owners[((unsigned long)slab - PAGE_OFFSET) / SLAB_SIZE] = s;
+	return slab;
 }
 
 /* Refill an empty free list. */

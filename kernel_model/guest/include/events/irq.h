@@ -1,4 +1,5 @@
 #pragma once
+#include "interrupt.h"
 #include "tracepoint.h"
 
 #define SOFTIRQ_EVENT(name)								\
@@ -14,3 +15,15 @@
 SOFTIRQ_EVENT(softirq_raise)
 SOFTIRQ_EVENT(softirq_entry)
 SOFTIRQ_EVENT(softirq_exit)
+
+TRACE_EVENT(irq, irq_handler_entry,
+	TP_PROTO(int irq, struct irqaction *action), TP_ARGS(irq, action),
+	TP_STRUCT(int irq; __data_loc_string name;),
+	TP_ASSIGN(REC->irq = irq; __assign_str(name, action->name)),
+	TP_PRINT("irq=%d name=%s", REC->irq, __get_str(name)))
+
+TRACE_EVENT(irq, irq_handler_exit,
+	TP_PROTO(int irq, struct irqaction *action, int ret), TP_ARGS(irq, action, ret),
+	TP_STRUCT(int irq; int ret;),
+	TP_ASSIGN(REC->irq = irq; REC->ret = ret),
+	TP_PRINT("irq=%d ret=%s", REC->irq, REC->ret ? "handled" : "unhandled"))

@@ -41,3 +41,21 @@ TRACE_EVENT(kmem, kmem_cache_free,
 	TP_STRUCT(unsigned long call_site; const void *ptr; __data_loc_string name;),
 	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr; __assign_str(name, s->name)),
 	TP_PRINT("call_site=%pS ptr=%p name=%s", (void *)REC->call_site, REC->ptr, __get_str(name)))
+
+/* There is no struct page: a page goes by its address. */
+#define show_page(pfn) (void *)(0xffff888000000000 + (pfn) * 4096)
+
+TRACE_EVENT(kmem, mm_page_alloc,
+	TP_PROTO(void *page, unsigned int order, gfp_t gfp_flags, int migratetype),
+	TP_ARGS(page, order, gfp_flags, migratetype),
+	TP_STRUCT(unsigned long pfn; unsigned int order; unsigned long gfp_flags; int migratetype;),
+	TP_ASSIGN(REC->pfn = ((unsigned long)page - PAGE_OFFSET) / PAGE_SIZE; REC->order = order;
+		  REC->gfp_flags = gfp_flags; REC->migratetype = migratetype),
+	TP_PRINT("page=%p pfn=0x%lx order=%d migratetype=%d gfp_flags=%s", show_page(REC->pfn),
+		 REC->pfn, REC->order, REC->migratetype, show_gfp_flags(REC->gfp_flags)))
+
+TRACE_EVENT(kmem, mm_page_free,
+	TP_PROTO(void *page, unsigned int order), TP_ARGS(page, order),
+	TP_STRUCT(unsigned long pfn; unsigned int order;),
+	TP_ASSIGN(REC->pfn = ((unsigned long)page - PAGE_OFFSET) / PAGE_SIZE; REC->order = order),
+	TP_PRINT("page=%p pfn=0x%lx order=%d", show_page(REC->pfn), REC->pfn, REC->order))

@@ -52,6 +52,19 @@ TRACE_EVENT(sched, sched_migrate_task,
 SCHED_PROCESS_EVENT(sched_process_exit)
 SCHED_PROCESS_EVENT(sched_process_free)
 
+TRACE_EVENT(sched, sched_process_wait,
+	TP_PROTO(pid_t pid), TP_ARGS(pid),
+	TP_STRUCT(char comm[TASK_COMM_LEN]; pid_t pid; int prio;),
+	TP_ASSIGN(__assign_comm(comm, current); REC->pid = pid; REC->prio = current->prio),
+	TP_PRINT("comm=%s pid=%d prio=%d", REC->comm, REC->pid, REC->prio))
+
+TRACE_EVENT(sched, sched_stat_runtime,
+	TP_PROTO(struct task_struct *tsk, u64 runtime), TP_ARGS(tsk, runtime),
+	TP_STRUCT(char comm[TASK_COMM_LEN]; pid_t pid; u64 runtime;),
+	TP_ASSIGN(__assign_comm(comm, tsk); REC->pid = tsk->pid; REC->runtime = runtime),
+	TP_PRINT("comm=%s pid=%d runtime=%Lu [ns]",
+		 REC->comm, REC->pid, (unsigned long long)REC->runtime))
+
 TRACE_EVENT(sched, sched_process_fork,
 	TP_PROTO(struct task_struct *parent, struct task_struct *child), TP_ARGS(parent, child),
 	TP_STRUCT(char parent_comm[TASK_COMM_LEN]; pid_t parent_pid;

@@ -1,0 +1,137 @@
+/* The syscalls that copy, close and adjust descriptors. */
+#include "fs.h"
+#include "syscalls.h"
+#include "uaccess.h"
+
+#define F_DUPFD 0
+#define F_GETFD 1
+#define F_SETFD 2
+#define F_GETFL 3
+#define F_SETFL 4
+#define F_DUPFD_CLOEXEC 1030
+#define SETFL_MASK (O_APPEND | O_NONBLOCK | O_DIRECT)
+#define FIONBIO 0x5421
+#define FIONCLEX 0x5450
+#define FIOCLEX 0x5451
+#define CLOSE_RANGE_UNSHARE 2
+#define CLOSE_RANGE_CLOEXEC 4
+
+int f_dupfd(unsigned int from, struct file *file, unsigned int flags)
+{
+	file->f_count++;
+	return install_new_fd(alloc_fd(from), file, flags);
+}
+
+SYSCALL_DEFINE(1, dup, unsigned int, fildes)
+{
+	struct file *file = fdget_pos(fildes);
+
+	return install_new_fd(file ? get_unused_fd_flags(0) : -EBADF, file, 0);
+}
+
+int ksys_dup3(unsigned int oldfd, unsigned int newfd, int flags)
+{
+	struct file *file;
+
+	if (oldfd == newfd)
+		return -EINVAL;
+	file = fdget_pos(oldfd);
+	return install_new_fd(file && newfd < NR_OPEN ? newfd : -EBADF, file, flags);
+}
+
+SYSCALL_DEFINE(3, dup3, unsigned int, oldfd, unsigned int, newfd, int, flags)
+{
+	return ksys_dup3(oldfd, newfd, flags);
+}
+
+SYSCALL_DEFINE(2, dup2, unsigned int, oldfd, unsigned int, newfd)
+{
+	struct file *file;
+
+	if (oldfd != newfd)
+		return ksys_dup3(oldfd, newfd, 0);
+	if (!(file = fdget_pos(oldfd)))
+		return -EBADF;
+	fput(file);
+	return oldfd;
+}
+
+void __range_close(unsigned int fd, unsigned int max_fd, bool on_exec)
+{
+	for (struct file *file; current->files && fd < current->files->max_fd && fd <= max_fd; fd++)
+		if (on_exec)
+			set_close_on_exec(fd, true);
+		else if ((file = file_close_fd(fd)))
+			fput(file);
+}
+
+SYSCALL_DEFINE(3, close_range, unsigned int, fd, unsigned int, max_fd, unsigned int, flags)
+{
+	int error = host_outcome(fd > max_fd ? -EINVAL : 0);
+
+	if (!error && flags & CLOSE_RANGE_UNSHARE)
+		unshare_files();
+	if (!error)
+		__range_close(fd, max_fd, flags & CLOSE_RANGE_CLOEXEC);
+	return error;
+}
+
+int setfl(int fd, struct file *filp, unsigned int arg)
+{
+	int error = host_outcome(0);
+
+	if (!error)
+		filp->f_flags = (filp->f_flags & ~SETFL_MASK) | (arg & SETFL_MASK);
+	return error;
+}
+
+long do_fcntl(int fd, unsigned int cmd, unsigned long arg, struct file *filp)
+{
+	switch (cmd) {
+	case F_DUPFD:
+	case F_DUPFD_CLOEXEC:
+		return f_dupfd(arg, filp, cmd == F_DUPFD ? 0 : O_CLOEXEC);
+	case F_GETFD:
+		return current->files && (unsigned int)fd < NR_OPEN &&
+		       current->files->close_on_exec[fd];
+	case F_SETFD:
+		set_close_on_exec(fd, arg & 1);
+		return 0;
+	case F_GETFL:
+		return filp->f_flags;
+	case F_SETFL:
+		return setfl(fd, filp, arg);
+	default:
+		return host_wait(0);	/* a lock, for one */
+	}
+}
+
+SYSCALL_DEFINE(3, fcntl, unsigned int, fd, unsigned int, cmd, unsigned long, arg)
+{
+	return with_file(file, fd, do_fcntl(fd, cmd, arg, file));
+}
+
+int ioctl_fionbio(struct file *filp, int __user *argp)
+{
+	int on;
+
+	if (copy_from_user(&on, argp, sizeof(on)))
+		return -EFAULT;
+	filp->f_flags = on ? filp->f_flags | O_NONBLOCK : filp->f_flags & ~O_NONBLOCK;
+	return 0;
+}
+
+long do_vfs_ioctl(struct file *filp, unsigned int fd, unsigned int cmd, unsigned long arg)
+{
+	if (cmd == FIONBIO)
+		return ioctl_fionbio(filp, (int __user *)arg);
+	if (cmd != FIOCLEX && cmd != FIONCLEX)
+		return host_wait(-ENOTTY);
+	set_close_on_exec(fd, cmd == FIOCLEX);
+	return 0;
+}
+
+SYSCALL_DEFINE(3, ioctl, unsigned int, fd, unsigned int, cmd, unsigned long, arg)
+{
+	return with_file(file, fd, do_vfs_ioctl(file, fd, cmd, arg));
+}

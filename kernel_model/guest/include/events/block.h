@@ -1,0 +1,51 @@
+#pragma once
+#include "blkdev.h"
+#include "tracepoint.h"
+
+#define __assign_bio(bio)								\
+	REC->dev = DISK_DEV; REC->sector = (bio)->bi_sector;				\
+	REC->nr_sector = (bio)->bi_size >> SECTOR_SHIFT;				\
+	strscpy(REC->rwbs, blk_rwbs((bio)->bi_opf), sizeof(REC->rwbs))
+
+#define show_dev(dev) (unsigned int)((dev) >> 20), (unsigned int)((dev) & 0xfffff)
+#define show_ioprio(ioprio)								\
+	__print_symbolic((ioprio) >> 13, { 0, "none" }, { 1, "rt" }, { 2, "be" }, { 3, "idle" }),\
+	((ioprio) >> 3) & 0x3ff, (ioprio) & 7
+
+#define BLOCK_BIO_EVENT(name)								\
+	TRACE_EVENT(block, name,							\
+		TP_PROTO(struct bio *bio), TP_ARGS(bio),				\
+		TP_STRUCT(dev_t dev; sector_t sector; unsigned int nr_sector; char rwbs[8];\
+			  char comm[TASK_COMM_LEN];),					\
+		TP_ASSIGN(__assign_bio(bio); __assign_comm(comm, current)),		\
+		TP_PRINT("%d,%d %s %llu + %u [%s]", show_dev(REC->dev), REC->rwbs,	\
+			 (unsigned long long)REC->sector, REC->nr_sector, REC->comm))
+
+BLOCK_BIO_EVENT(block_bio_queue)
+BLOCK_BIO_EVENT(block_getrq)
+
+#define BLOCK_RQ_EVENT(name)								\
+	TRACE_EVENT(block, name,							\
+		TP_PROTO(struct request *rq), TP_ARGS(rq),				\
+		TP_STRUCT(dev_t dev; sector_t sector; unsigned int nr_sector;		\
+			  unsigned int bytes; unsigned short ioprio; char rwbs[8];	\
+			  char comm[TASK_COMM_LEN]; __data_loc_string cmd;),		\
+		TP_ASSIGN(__assign_bio(rq->bio); REC->bytes = rq->bio->bi_size;		\
+			  __assign_comm(comm, current); __assign_str(cmd, "")),		\
+		TP_PRINT("%d,%d %s %u (%s) %llu + %u %s,%u,%u [%s]", show_dev(REC->dev),\
+			 REC->rwbs, REC->bytes, __get_str(cmd),				\
+			 (unsigned long long)REC->sector, REC->nr_sector,		\
+			 show_ioprio(REC->ioprio), REC->comm))
+
+BLOCK_RQ_EVENT(block_rq_insert)
+BLOCK_RQ_EVENT(block_rq_issue)
+
+TRACE_EVENT(block, block_rq_complete,
+	TP_PROTO(struct request *rq, int error, unsigned int nr_bytes),
+	TP_ARGS(rq, error, nr_bytes),
+	TP_STRUCT(dev_t dev; sector_t sector; unsigned int nr_sector; int error;
+		  unsigned short ioprio; char rwbs[8]; __data_loc_string cmd;),
+	TP_ASSIGN(__assign_bio(rq->bio); REC->error = error; __assign_str(cmd, "")),
+	TP_PRINT("%d,%d %s (%s) %llu + %u %s,%u,%u [%d]", show_dev(REC->dev), REC->rwbs,
+		 __get_str(cmd), (unsigned long long)REC->sector, REC->nr_sector,
+		 show_ioprio(REC->ioprio), REC->error))
