@@ -113,7 +113,7 @@ class Kernel:
         return bool(self.text.patches) or bool(self.ktrace and self.ktrace.enabled)
 
     def entered(self) -> "Kernel":
-        """For `with`: take the lock, let model time catch up, and on leaving wake any readers."""
+        """For `with`: take the lock, and let model time catch up."""
         return self
 
     def __enter__(self) -> None:
@@ -129,7 +129,6 @@ class Kernel:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        self.lock.notify_all()
         self.lock.release()
 
     def call(self, function: str | int, *args: int) -> int:

@@ -40,6 +40,7 @@ class Filesystem:
         self.uid = os.getuid()
         self.gid = os.getgid()
         self._changed: dict[str, dict[str, int]] = {}  # by chown and chmod
+        self._made: dict[str, dict[str, int]] = {}  # the owners of directories made by mkdir
         self._closed = False
 
     def close(self) -> None:
@@ -68,7 +69,7 @@ class Filesystem:
     def getattr(self, path: str) -> Attributes:
         with self.kernel.lock:
             node = self._lookup(path)
-            changed = self._changed.get(path, {})
+            changed = self._inherited(path) | self._changed.get(path, {})
             is_file = isinstance(node, File)
             return Attributes(
                 (stat.S_IFREG if is_file else stat.S_IFDIR) | changed.get("mode", node.mode),
@@ -76,6 +77,10 @@ class Filesystem:
                 changed.get("gid", self.gid),
                 node.size if isinstance(node, File) else 0,
             )
+
+    def _inherited(self, path: str) -> dict[str, int]:
+        """All that is in a new directory belongs to whoever owned its parent when it was made."""
+        return self._made.get("/".join(path.split("/", 3)[:3]), {})
 
     def readdir(self, path: str) -> list[tuple[str, int]]:
         """Each entry's name, with S_IFDIR or S_IFREG."""
@@ -104,12 +109,12 @@ class Filesystem:
             for key, value in ("uid", uid), ("gid", gid):
                 if value is not None:
                     setattr(self, key, value)
-                    for changed in self._changed.values():
+                    for changed in (*self._changed.values(), *self._made.values()):
                         changed.pop(key, None)
 
     @contextmanager
     def entered(self, action: str, path: str) -> Iterator[None]:
-        """Enter the kernel, and on a refusal say why in its log."""
+        """Enter the kernel; on a refusal say why in its log; and on leaving wake any readers."""
         with self.kernel.entered():
             try:
                 yield
@@ -117,6 +122,8 @@ class Filesystem:
                 if error.errno not in (errno.EAGAIN, errno.EINTR, errno.ENOTTY):
                     self.kernel.log.refusal(f"{action} {path[1:]}", error)
                 raise
+            finally:
+                self.kernel.lock.notify_all()
 
     def mkdir(self, path: str, caller: int) -> None:
         parent, _, name = path.rpartition("/")
@@ -124,11 +131,14 @@ class Filesystem:
             if self._directory(parent).entries.get(name):
                 raise KernelError(errno.EEXIST, "it exists already")
             self._directory(parent).mkdir(name)
+            owner = self.getattr(parent)
+            self._made[path] = {"uid": owner.uid, "gid": owner.gid}
 
     def rmdir(self, path: str, caller: int) -> None:
         parent, _, name = path.rpartition("/")
         with self.entered("rmdir", path), self.replay.rmdir(caller, path):
             self._directory(parent).rmdir(name)
+            del self._made[path]
             for gone in [p for p in self._changed if f"{p}/".startswith(f"{path}/")]:
                 del self._changed[gone]
 

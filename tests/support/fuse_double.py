@@ -2,7 +2,7 @@
 
 import errno
 import threading
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 from kernel_model.errors import KernelError
@@ -20,7 +20,7 @@ class Replay:
         @contextmanager
         def replay(caller, *_):
             self.calls.append((syscall, caller))
-            yield SimpleNamespace(result=0, sleeping=nullcontext)
+            yield SimpleNamespace(result=0)
 
         return replay
 
@@ -29,6 +29,7 @@ class Kernel:
     def __init__(self):
         self.lock = threading.Condition()
         self.messages = []
+        self.faults = SimpleNamespace(check_write=lambda path: None)
         self.log = SimpleNamespace(
             write=self.messages.append,
             refusal=lambda action, error: self.messages.append(f"{action}: {error.strerror}"),

@@ -68,7 +68,7 @@ class _Timeline:
         stack, now = self._calls[track], max(line.time, self._cursor[track])
         if (found := _CALL.match(line.text)) and found["end"] != ";":
             stack.append(_Open(found["name"], now))
-            self._cursor[track] = now
+            self._cursor[track] = now + 1  # or a viewer could not tell caller from callee
             return
         if found:
             call = _Open(found["name"], now)

@@ -153,3 +153,12 @@ def test_a_histograms_snapshot_action_has_the_snapshot_to_itself(model):
     assert refusal(model.put, "snapshot", 1) == "EBUSY"
     model.add(f"{CLOSE}/trigger", f"!{trigger}")
     model.put("snapshot", 1)
+
+
+def test_an_instance_takes_the_owner_of_instances_until_a_remount(model):
+    model.fs.chown("/instances", -1, 77)
+    model.mkdir("instances/a")
+    model.fs.chown("/instances", -1, 78)
+    assert model.fs.getattr("/instances/a/events/enable").gid == 77
+    model.fs.remount(gid=5)
+    assert {model.fs.getattr(p).gid for p in ("/trace", "/instances", "/instances/a/trace")} == {5}
