@@ -1,5 +1,6 @@
 /* Syscall entry and exit. One that has no path of its own just waits for its outcome. */
 #include "events/syscalls.h"
+#include "ktrace.h"
 #include "syscalls.h"
 
 extern struct syscall_metadata __start_syscalls_metadata[], __stop_syscalls_metadata[];
@@ -22,6 +23,7 @@ long x64_sys_call(const struct pt_regs *regs, unsigned long nr)
 __always_inline void leave_syscall(struct pt_regs *regs)
 {
 	trace_sys_exit(regs, regs->ax);
+	DO_TRACE(syscall_exit, "nr %d result %ld", (int)regs->orig_ax, regs->ax);
 	if (static_branch(syscall_events_key))
 		ftrace_syscall_exit(regs);
 	if (unlikely(current->pending) && !current->host.steered)
@@ -40,6 +42,7 @@ notrace long do_syscall_64(struct pt_regs *regs)
 {
 	cost(70);
 	trace_sys_enter(regs, regs->orig_ax);
+	DO_TRACE(syscall_enter, "pid %d nr %d", current->pid, (int)regs->orig_ax);
 	if (static_branch(syscall_events_key))
 		ftrace_syscall_enter(regs);
 	/* Whatever the path made of it, the host has the last word. */

@@ -1,5 +1,6 @@
 /* Making, removing and listing the entries of directories. */
 #include "fs.h"
+#include "ktrace.h"
 #include "string.h"
 #include "syscalls.h"
 
@@ -81,6 +82,7 @@ int vfs_unlink(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry
 {
 	int error = change_directory(dir, 4000);
 
+	DO_TRACE(fs_unlink, "name %s result %d", dentry->d_name.name, error);
 	if (!error)
 		d_delete(dentry);
 	return error;
@@ -145,6 +147,8 @@ int vfs_rename(struct renamedata *rd)
 {
 	int error = change_directory(rd->old_dir, 4000) ?: change_directory(rd->new_dir, 4000);
 
+	DO_TRACE(fs_rename, "from %s to %s result %d", rd->old_dentry->d_name.name,
+		 rd->new_dentry->d_name.name, error);
 	if (!error)
 		d_move(rd->old_dentry, rd->new_dentry);
 	return error;

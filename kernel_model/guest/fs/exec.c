@@ -1,6 +1,7 @@
 /* execve. The arguments are copied before the outcome is known: by then they would be gone. */
 #include "events/sched.h"
 #include "fs.h"
+#include "ktrace.h"
 #include "mm.h"
 #include "syscalls.h"
 #include "uaccess.h"
@@ -108,6 +109,7 @@ int bprm_execve(struct linux_binprm *bprm)
 	pid_t old_pid = current->pid;
 	int error = host_outcome(0) ?: load_elf_binary(bprm);
 
+	DO_TRACE(fs_exec, "path %s result %d", bprm->filename, error);
 	if (!error)
 		trace_sched_process_exec(current, old_pid, bprm->filename);
 	return error;

@@ -1,5 +1,6 @@
 /* open, close, and their kin. The old entry points and the new are both on the path. */
 #include "fs.h"
+#include "ktrace.h"
 #include "syscalls.h"
 #include "uaccess.h"
 
@@ -33,10 +34,13 @@ long do_sys_openat2(int dfd, const char __user *filename, struct open_how *how)
 		return host_outcome(PTR_ERR(name));
 	fd = get_unused_fd_flags(how->flags);
 	file = do_filp_open(dfd, name, how, fd);
-	putname(name);
 	if (IS_ERR(file))
-		return install_new_fd(PTR_ERR(file), NULL, 0);
-	return install_new_fd(fd, file, how->flags);
+		fd = install_new_fd(PTR_ERR(file), NULL, 0);
+	else
+		fd = install_new_fd(fd, file, how->flags);
+	DO_TRACE(fs_open, "fd %d flags %#x path %s", fd, (int)how->flags, name->name);
+	putname(name);
+	return fd;
 }
 
 long do_sys_open(int dfd, const char __user *filename, int flags, umode_t mode)
@@ -81,6 +85,7 @@ SYSCALL_DEFINE(1, close, unsigned int, fd)
 {
 	struct file *file = file_close_fd(fd);
 
+	DO_TRACE(fs_close, "fd %u", fd);
 	return file ? filp_close(file) : host_outcome(-EBADF);
 }
 

@@ -1,5 +1,6 @@
 /* read, write, seek and sync. */
 #include "fs.h"
+#include "ktrace.h"
 #include "syscalls.h"
 #include "uaccess.h"
 
@@ -43,6 +44,7 @@ ssize_t ksys_read(unsigned int fd, char __user *buf, size_t count)
 	if (!file)
 		return host_outcome(-EBADF);
 	ret = vfs_read(file, buf, count, &file->f_pos);
+	DO_TRACE(fs_read, "fd %u count %zu result %zd", fd, count, ret);
 	fput(file);
 	return ret;
 }
@@ -55,6 +57,7 @@ ssize_t ksys_write(unsigned int fd, const char __user *buf, size_t count)
 	if (!file)
 		return host_outcome(-EBADF);
 	ret = vfs_write(file, buf, count, &file->f_pos);
+	DO_TRACE(fs_write, "fd %u count %zu result %zd", fd, count, ret);
 	fput(file);
 	return ret;
 }
@@ -148,6 +151,7 @@ loff_t vfs_llseek(struct file *file, loff_t offset, int whence)
 
 off_t ksys_lseek(unsigned int fd, off_t offset, unsigned int whence)
 {
+	DO_TRACE(fs_seek, "fd %u offset %ld whence %u", fd, offset, whence);
 	return with_file(file, fd, vfs_llseek(file, offset, whence));
 }
 
@@ -163,6 +167,7 @@ int vfs_fsync_range(struct file *file, loff_t start, loff_t end, int datasync)
 
 int do_fsync(unsigned int fd, int datasync)
 {
+	DO_TRACE(fs_sync, "fd %u datasync %d", fd, datasync);
 	return with_file(file, fd, vfs_fsync_range(file, 0, U64_MAX >> 1, datasync));
 }
 

@@ -4,6 +4,7 @@
  */
 #include "events/sched.h"
 #include "fs.h"
+#include "ktrace.h"
 #include "mm.h"
 #include "syscalls.h"
 
@@ -64,6 +65,7 @@ void do_exit(long code)
 	task->exit_code = code;
 	finish_wait();
 	trace_sched_process_exit(task);
+	DO_TRACE(sched_exit, "pid %d status %#x", task->pid, task->exit_code);
 	exit_mm();
 	exit_files(task);
 	cost(15000);

@@ -2,6 +2,7 @@
 #include "events/sched.h"
 #include "events/task.h"
 #include "fs.h"
+#include "ktrace.h"
 #include "mm.h"
 #include "string.h"
 #include "syscalls.h"
@@ -203,6 +204,7 @@ pid_t kernel_clone(struct kernel_clone_args *args)
 		return -EAGAIN;
 	trace_task_fork(current, p);
 	trace_sched_process_fork(current, p);
+	DO_TRACE(sched_fork, "parent %d child %d", current->pid, p->pid);
 	if (args->flags & CLONE_VFORK && p->real_parent == current)
 		current->vfork_child = p;
 	wake_up_new_task(p);

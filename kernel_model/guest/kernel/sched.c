@@ -5,6 +5,7 @@
  * busy in user space. It keeps its CPU only while no other task wants it.
  */
 #include "events/sched.h"
+#include "ktrace.h"
 #include "sched.h"
 #include "syscalls.h"
 #include "trace.h"
@@ -125,6 +126,7 @@ int select_task_rq(struct task_struct *p)
 void set_task_cpu(struct task_struct *p, unsigned int new_cpu)
 {
 	trace_sched_migrate_task(p, new_cpu);
+	DO_TRACE(sched_migrate, "pid %d from %u to %u", p->pid, p->cpu, new_cpu);
 	p->cpu = new_cpu;
 }
 
@@ -158,6 +160,7 @@ int try_to_wake_up(struct task_struct *p, unsigned int state)
 	if (!p->se.on_rq)
 		activate_task(p);
 	trace_sched_wakeup(p);
+	DO_TRACE(sched_wakeup, "pid %d cpu %u", p->pid, p->cpu);
 	local_irq_restore(flags);
 	return 1;
 }
@@ -180,6 +183,7 @@ void wake_up_new_task(struct task_struct *p)
 	p->cpu = select_task_rq(p);
 	activate_task(p);
 	trace_sched_wakeup_new(p);
+	DO_TRACE(sched_wakeup, "pid %d cpu %u", p->pid, p->cpu);
 	local_irq_restore(flags);
 }
 
@@ -263,6 +267,7 @@ static notrace void __schedule(void)
 	}
 	*(prev->__state ? &prev->nvcsw : &prev->nivcsw) += 1;
 	trace_sched_switch(false, prev, next, prev->__state);
+	DO_TRACE(sched_switch, "prev %d state %#x next %d", prev->pid, prev->__state, next->pid);
 	context_switch(rq, prev, next);
 	finish_task_switch(&this_rq()->lock);
 }

@@ -1,4 +1,5 @@
 /* Sockets as files, and their syscalls. */
+#include "ktrace.h"
 #include "net.h"
 #include "syscalls.h"
 #include "uaccess.h"
@@ -58,6 +59,7 @@ int sock_sendmsg(struct file *file, struct msghdr *msg, size_t size)
 	struct sock *sk = file_sock(file);
 	int ret = sk->sk_prot->sendmsg(sk, msg, min(size, MAX_RW_COUNT));
 
+	DO_TRACE(socket_send, "sock %p size %zu result %d", sk, size, ret);
 	if (ret == -EPIPE && !(msg->msg_flags & MSG_NOSIGNAL))
 		send_sig(SIGPIPE, current);
 	return ret;
@@ -67,6 +69,7 @@ int sock_recvmsg(struct file *file, struct msghdr *msg, size_t size)
 {
 	struct sock *sk = file_sock(file);
 
+	DO_TRACE(socket_recv, "sock %p size %zu", sk, size);
 	if (file->f_flags & O_NONBLOCK)
 		msg->msg_flags |= MSG_DONTWAIT;
 	return sk->sk_prot->recvmsg(sk, msg, min(size, MAX_RW_COUNT));
@@ -122,6 +125,7 @@ struct file *sock_alloc_file(struct sock *sk, int flags)
 
 struct sock *__sock_create(int family, int type, int protocol)
 {
+	DO_TRACE(socket_create, "family %d type %#x protocol %d", family, type, protocol);
 	cost(1500);
 	type &= SOCK_TYPE_MASK;
 	if (family == AF_INET || family == AF_INET6)
@@ -194,6 +198,7 @@ int __sys_connect_file(struct file *file, struct endpoint *address)
 {
 	struct sock *sk = file_sock(file);
 
+	DO_TRACE(socket_connect, "sock %p", sk);
 	sk->sk_dest = *address;
 	if (sk->sk_prot->connect)
 		sk->sk_prot->connect(sk, address);
@@ -216,6 +221,7 @@ int do_accept(struct file *file, int flags)
 	child = (sk->sk_prot->accept ?: sk_wait_connection)(sk, file->f_flags, &fd);
 	if (fd < 0)
 		return fd;
+	DO_TRACE(socket_accept, "sock %p child %p", sk, child);
 	return install_new_fd(get_unused_fd_flags(flags), sock_alloc_file(child, flags), flags);
 }
 
