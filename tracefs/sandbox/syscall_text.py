@@ -18,10 +18,11 @@ MAX_ARGV_TEXT = 1 << 16
 #: A letter for each argument. A syscall that is not here keeps its six registers as numbers.
 #:   i int        n number      x hexadecimal  m mode        d directory    o open flags
 #:   s string     v argv        e environment  p any pointer w written data a socket address
-#:   t timespec   c clone_args  h open_how     2 two descriptors, which the syscall fills in
+#:   t timespec   c clone_args  h open_how     g sigaction   k signal mask
+#:   2 two descriptors, which the syscall fills in
 _SIGNATURES = """
     read:ipn write:iwn open:som close:i stat:sp fstat:ip lstat:sp poll:pni lseek:ini mmap:xnxxix
-    mprotect:xnx munmap:xn brk:x rt_sigaction:ippn rt_sigprocmask:ippn rt_sigreturn: ioctl:ixx
+    mprotect:xnx munmap:xn brk:x rt_sigaction:igpn rt_sigprocmask:ikpn rt_sigreturn: ioctl:ixx
     pread64:ipnn pwrite64:iwnn readv:ipi writev:ipi access:si pipe:2 select:ipppp sched_yield:
     mremap:xnnxx madvise:xni dup:i dup2:ii pause: nanosleep:tp alarm:i getpid: sendfile:iipn
     socket:ixi connect:iai accept:ipp sendto:iwnxai recvfrom:ipnxpp sendmsg:ipx recvmsg:ipx
@@ -30,7 +31,7 @@ _SIGNATURES = """
     fcntl:iix flock:ii fsync:i fdatasync:i truncate:sn ftruncate:in getcwd:pn chdir:s fchdir:i
     rename:ss mkdir:sm rmdir:s creat:sm link:ss unlink:s symlink:ss readlink:spn chmod:sm fchmod:im
     chown:sii fchown:iii lchown:sii umask:m gettimeofday:pp getrlimit:ip getrusage:ip sysinfo:p
-    getuid: getgid: geteuid: getegid: setpgid:ii getppid: getpgrp: setsid: rt_sigsuspend:pn
+    getuid: getgid: geteuid: getegid: setpgid:ii getppid: getpgrp: setsid: rt_sigsuspend:kn
     sigaltstack:pp utime:sp mknod:smx statfs:sp fstatfs:ip getpriority:ii setpriority:iii
     pivot_root:ss prctl:ixxxx arch_prctl:xx chroot:s sync: mount:sssxp umount2:sx gettid:
     setxattr:sspnx lsetxattr:sspnx getxattr:sspn lgetxattr:sspn fgetxattr:ispn listxattr:spn
@@ -56,7 +57,7 @@ _MAY_WAIT = """
     restart_syscall
 """.split()  # noqa: SIM905 (reads as a table)
 _CLONE_VFORK = 0x4000
-_WORDS = {"t": 2, "h": 3, "c": 8}
+_WORDS = {"k": 1, "g": 4, "t": 2, "h": 3, "c": 8}
 _ESCAPES = {b"\n": rb"\n", b"\t": rb"\t", b'"': rb"\"", b"\\": rb"\\"}
 
 NAMES = {number: name for name, number in names.syscalls().items()}

@@ -36,7 +36,6 @@ struct workload_op {
 	unsigned long args[6];
 	long result;
 	u64 ns;
-	unsigned long clone_flags;
 	const struct workload_op *target;
 };
 

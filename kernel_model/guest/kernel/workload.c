@@ -113,7 +113,6 @@ static noinstr pid_t fork(const struct workload_op *op)
 	pid_t pid = op->result < 0 ? op->result : claim_pid(op->result);
 
 	task->argument = (void *)(op + 1);
-	task->host.child = NULL;
 	load_registers(&task->regs, op->nr, op->args);
 	steer(&task->host, true, pid, 0);
 	do_syscall_64(&task->regs);

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from kernel_model.errors import KernelError
 from kernel_model.kstrtox import from_unicode, signed, to_bytes, to_text
 from kernel_model.machine.workloads import names, script
-from kernel_model.machine.workloads.script import Op, Script, Special, Task, Value
+from kernel_model.machine.workloads.script import Op, Script, Special, Task
 from kernel_model.machine.workloads.tokens import Mistake, Tokens, shown, unknown
 
 #: UTF-32 comes first, because one of its marks starts with one of UTF-16's.
@@ -22,9 +22,8 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 
-_NANOSLEEP, _CLONE, _FORK, _VFORK, _CLONE3 = 35, 56, 57, 58, 435
-_FORK_FLAGS = {_FORK: 0x11, _VFORK: 0x4111}
-FORKS = (_CLONE, _FORK, _VFORK, _CLONE3)
+_NANOSLEEP = 35
+_FORKS = (56, 57, 58, 435)  # clone, fork, vfork, clone3
 
 _KEYWORDS = ("compute", "forever", "repeat", "set", "signal", "sleep")
 _SETTINGS = ("cpu", "nice", "rtprio")
@@ -34,13 +33,6 @@ class _Block(NamedTuple):
     kind: str  # task, fork, repeat or forever
     line: int
     start: int  # the index of its first operation
-
-
-def _clone_flags(nr: int, args: tuple[Value, ...]) -> int:
-    flags = args[0] if args else 0
-    if nr == _CLONE3:
-        flags = flags[0] if isinstance(flags, tuple) and flags else 0
-    return _FORK_FLAGS.get(nr, flags if isinstance(flags, int) else 0)
 
 
 def _comm(tokens: Tokens) -> str:
@@ -259,7 +251,7 @@ class Parser:
         if tokens.accept("="):
             result = Special.CHILD if tokens.accept("child") else signed(tokens.integer("a result"))
         ns = tokens.time() if tokens.accept("blocks") else 0
-        if nr in FORKS:
+        if nr in _FORKS:
             self._fork(Op("WL_FORK", nr, args, result, ns), tokens)
         elif tokens.peek() == "{":
             raise Mistake("only fork, vfork, clone and clone3 take a block")
@@ -275,7 +267,7 @@ class Parser:
             raise Mistake(f"a fork gives an error, or the child's pid, from 1 to {script.MAX_PID}")
         if Special.CHILD in op.args:
             raise Mistake("'child' cannot be an argument of a fork")
-        self._ops.append(op._replace(clone_flags=_clone_flags(op.nr, op.args)))
+        self._ops.append(op)
         if tokens.peek() == "{":
             self._open("fork", tokens)
         else:

@@ -20,7 +20,7 @@ from kernel_model.machine.workloads.script import (
 #: `buffer` is the start of user memory. Strings and lists follow it.
 BUFFER_SIZE = 1 << 20
 
-OP = struct.Struct("<B?BBI10Q")  # struct workload_op
+OP = struct.Struct("<B?BBI9Q")  # struct workload_op
 TASK = struct.Struct("<QQiiI15s5x")  # struct workload_task
 _RESULT_BIT = 1 << 6
 
@@ -132,7 +132,6 @@ class Program:
                     *args,
                     self._word(op.result or 0),
                     op.ns,
-                    op.clone_flags & U64_MAX,
                     code + op.target * OP.size,
                 )
             )

@@ -36,7 +36,6 @@ class Op(NamedTuple):
     result: int | Special | None = None
     ns: int = 0
     depth: int = 0
-    clone_flags: int = 0
     target: int = 0
 
 

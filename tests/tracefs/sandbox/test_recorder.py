@@ -28,7 +28,7 @@ subprocess.run(["cat", "/dev/null"])
 
 def watch(model):
     model.put("kprobe_events", "r:open do_sys_openat2 path=+0($arg2):ustring fd=$retval:s64")
-    model.put("set_event", "kprobes:open sched_process_exec sched_process_exit")
+    model.put("set_event", "kprobes:open sched_process_exec sched_process_fork sched_process_exit")
 
 
 def activity(model):
@@ -52,6 +52,7 @@ def record(model, command):
     ("command", "sign"),
     [
         (["sh", "-c", r"cat /dev/null '/nö \"ne' | wc -l; sleep 0.01; kill $$"], "fd=-2"),
+        (["sh", "-c", "trap : USR1; kill -USR1 $$; cat /a; cat /survived; :"], "/survived"),
         ([sys.executable, "-I", "-S", "-c", THREADS], "comm=worker"),
     ],
 )

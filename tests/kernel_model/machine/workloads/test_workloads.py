@@ -4,9 +4,11 @@ import re
 from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from kernel_model.errors import KernelError
-from kernel_model.machine.workloads import shipped
+from kernel_model.machine.workloads import names, shipped
 
 LINE = re.compile(r" *(.*)-(\d+) +\[(\d+)\] \S+ +([\d.]+): (\w+): (.*)")
 
@@ -99,6 +101,40 @@ def test_a_fork_fails_if_told_to_or_if_its_pid_is_taken(model):
     model.step("1ms")
     results = [text for _, pid, _, _, text in records(model, "sys_exit") if pid != 50]
     assert results == ["NR 57 = -12", "NR 57 = 50", "NR 57 = -17"]
+
+
+@pytest.mark.parametrize(
+    ("wait", "result"), [("wait4(child)", "NR 61 = 11"), ("read(3, buffer, 9)", "NR 0 = 2")]
+)
+def test_a_call_with_no_result_waits_for_another_task(model, wait, result):
+    child = 'sleep 5ms; write(4, "hi", 2)'
+    script = f"task t pid=10 {{ pipe(buffer); fork() = 11 {{ {child} }}; {wait} }}"
+    start(model, script, "raw_syscalls/sys_exit")
+    model.step("10ms")
+    *_, (_, _, _, seconds, text) = (r for r in records(model, "sys_exit") if r[1] == 10)
+    assert (text, seconds) == (result, pytest.approx(0.005, abs=0.0005))
+
+
+def test_no_syscall_oopses_or_keeps_its_task_from_ending(model):
+    idle = number(model, "nr_threads")
+    own = [name for name in names.syscalls() if model.kernel.symbols.named(f"sys_{name}")]
+    values = st.sampled_from(["0", "1", "3", "4", "9", "-1", "buffer", '"/a"', "[9, 0]", "4000000"])
+    calls = st.builds(
+        "{}({}){}".format,
+        st.sampled_from(own),
+        st.lists(values, max_size=6).map(",".join),
+        st.sampled_from(["", " = 3", " = -EIO", " blocks 1s"]),
+    )
+
+    @settings(max_examples=60)
+    @given(st.lists(calls, min_size=4, max_size=8))
+    def check(body):
+        start(model, f"task t copies=2 {{ pipe(buffer); {'; '.join(body)}; pause() }}")
+        model.step("1ms")
+        model.put("sim/workload", "none")
+        assert (number(model, "nr_threads"), model.kernel.machine.oopses) == (idle, 0)
+
+    check()
 
 
 def test_a_task_can_change_its_name_priority_and_cpu(model):
