@@ -10,8 +10,8 @@ Row = tuple[int, str, str, str]  # address, kind, name, module
 
 _LINE = re.compile(r"([0-9a-fA-F]{1,16}) (\S) (\S+)(?:\s+\[(\S+)\])?\s*")
 
-# kallsyms does not say where a module's last symbol ends. Linux takes the end of the module.
-_LAST_SIZE = 4096
+# kallsyms does not say where a module's sections end, so its symbols reach no further than this.
+_MAX_IN_MODULE = 1 << 16
 
 
 def parse_kallsyms(text: str) -> list[Row]:
@@ -35,7 +35,9 @@ def symbol_table(rows: Iterable[Row]) -> SymbolTable:
     owner = None
     for address, kind, name, module in sorted(rows, reverse=True):
         if address != start:
-            end = start if module == owner else address + _LAST_SIZE * bool(module)
+            end = start if module == owner else address
+            if module:
+                end = min(start or 1 << 64, address + _MAX_IN_MODULE)
             start, owner = address, module
         symbols.append(Symbol(address, end - address if address >> 63 else 0, kind, name, module))
     return SymbolTable(reversed(symbols))

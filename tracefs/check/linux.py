@@ -20,6 +20,7 @@ from tracefs.check.vmlinux import Vmlinux
 _CALL, _NOP = b"\xe8", b"\x90"
 _CALL_THROUGH_MEMORY = b"\xff\x15"
 _BLACKLISTED_SECTIONS = ("kprobes", "noinstr", "entry")
+_MAX_KALLSYMS = 256 << 20
 _DENTRY_OFFSETS_IN_6_12 = 0x28, 0x48
 
 #: Sections that tie a symbol list to an image: each starts at its symbol.
@@ -45,7 +46,7 @@ class LinuxImage:
         image.slide = start - image.text.address
         self._text = range(start, end)
         if not self._symbols_fit():
-            raise BadInput(f"{kallsyms} is not from the kernel in {path}")
+            raise BadInput(f"{kallsyms or 'the symbol table'} is not from the kernel in {path}")
 
     def _symbols_fit(self) -> bool:
         for name, symbol in _LANDMARKS.items():
@@ -55,7 +56,7 @@ class LinuxImage:
         banner = self._address("linux_banner")
         if banner and not self._image.string(banner).startswith("Linux version"):
             return False
-        return len(self._text) <= len(self._image.text.data)
+        return 0 < self._text.stop - self._text.start <= len(self._image.text.data)
 
     def _address(self, name: str) -> int:
         return next((s.address for s in self.symbols.named(name) if not s.module), 0)
@@ -65,7 +66,9 @@ class LinuxImage:
         return range(first, last) if first else range(0)
 
     def _table(self, name: str) -> range:
-        return self._between(f"__start_{name}", f"__stop_{name}")
+        """No more of it than the image holds, whatever the symbols say."""
+        table = self._between(f"__start_{name}", f"__stop_{name}")
+        return table[: len(self._image.read(table.start, table.stop - table.start))]
 
     @cached_property
     def types(self) -> Btf | None:
@@ -164,7 +167,7 @@ class LinuxImage:
         """The size of each stretch of code that is chosen at boot, by its address."""
         table = self._between("__alt_instructions", "__alt_instructions_end")
         stride = self._sizeof("alt_instr", 14)
-        sizes = self._image.read(table.start, len(table))[stride - 2 :: stride]
+        sizes = self._image.read(table.start, table.stop - table.start)[stride - 2 :: stride]
         return dict(zip(self._relative_table(table, stride), sizes, strict=False))
 
     @cached_property
@@ -229,7 +232,11 @@ class LinuxImage:
 
 
 def _read_kallsyms(path: Path) -> list[Row]:
+    with path.open("rb") as file:
+        data = file.read(_MAX_KALLSYMS)
     try:
-        return parse_kallsyms(path.read_bytes().removeprefix(b"\xef\xbb\xbf").decode("latin-1"))
+        if len(data) == _MAX_KALLSYMS:
+            raise BadInput(f"it is larger than {_MAX_KALLSYMS >> 20} MiB")
+        return parse_kallsyms(data.removeprefix(b"\xef\xbb\xbf").decode("latin-1"))
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None

@@ -57,7 +57,7 @@ class Vmlinux:
         for section in self.loaded:
             offset = address - self.slide - section.address
             if 0 <= offset < len(section.data):
-                return bytes(section.data[offset : offset + size])
+                return bytes(section.data[offset : offset + max(size, 0)])
         return b""
 
     def number(self, address: int, size: int) -> int:
@@ -72,7 +72,7 @@ class Vmlinux:
 
     def relative_table(self, start: int, stop: int, stride: int) -> Iterator[int]:
         """Where each entry points, in a table whose entries start with a 32-bit distance."""
-        data = self.read(start, max(stop - start, 0))
+        data = self.read(start, stop - start)
         for at in range(0, len(data) - 3, stride):
             yield start + at + int.from_bytes(data[at : at + 4], "little", signed=True)
 

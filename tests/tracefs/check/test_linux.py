@@ -6,10 +6,13 @@ import json
 import lzma
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support import tiny_linux
 from tracefs.cli import main
 
+WHOLE = tiny_linux.vmlinux()
 STRIPPED = tiny_linux.vmlinux(symbols=False)
 SIZE = len(STRIPPED).to_bytes(4, "little")
 
@@ -25,7 +28,7 @@ def check(tmp_path, capsys, monkeypatch):
 
     def run(text, *options, image=None, kallsyms=None):
         (tmp_path / "probes").write_bytes(text.encode())
-        (tmp_path / "image").write_bytes(tiny_linux.vmlinux() if image is None else image)
+        (tmp_path / "image").write_bytes(WHOLE if image is None else image)
         if kallsyms is not None:
             (tmp_path / "kallsyms").write_text(kallsyms)
             options += "--kallsyms", "kallsyms"
@@ -140,3 +143,17 @@ def test_an_unusable_kernel_is_one_line_and_status_2(check, image, kallsyms, cau
     status, text = check("p vfs_read count", image=image, kallsyms=kallsyms)
     assert (status, text.count("\n")) == (2, 1)
     assert cause in text
+
+
+@settings(max_examples=150)
+@given(
+    st.dictionaries(
+        st.integers(0, len(WHOLE) - 1), st.sampled_from([0, 1, 0x7F, 0xFF]), max_size=12
+    )
+)
+def test_a_damaged_image_ends_in_a_verdict_or_one_line(check, damage):
+    image = bytearray(WHOLE)
+    for at, byte in damage.items():
+        image[at] = byte
+    status, text = check("p vfs_read+9\nf vfs_* $arg*\nr vfs_read file->f_mode", image=bytes(image))
+    assert text.count("\n") == 1 if status == 2 else text.count("probes:") >= 3

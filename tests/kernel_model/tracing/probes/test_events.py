@@ -1,6 +1,7 @@
 """Probes as events: several in one, removal, instances, misses, modules, and what they leave."""
 
 import errno
+import re
 
 import pytest
 
@@ -157,3 +158,46 @@ def test_probes_of_all_kinds_share_a_function_and_leave_nothing_behind(model):
     assert first[0] == ["e", "f", "fr", "p", "r", "t"]
     assert cycle() == first
     assert (model.text(), kernel.text.patches) == (pristine, {})
+
+
+MODULE = "trace_events_sample"
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        f"p:g/e {MODULE}:sample_emit_events n=%di:u8",
+        f"r:g/e {MODULE}:sample_emit_events n=$arg1:u8",
+        "t:g/e foo_bar n=$arg2:u8",
+    ],
+)
+def test_a_probe_waits_for_its_module_and_outlives_it(model, definition):
+    model.put("dynamic_events", definition)
+    model.put("events/g/e/enable", 1)
+    for _ in range(2):
+        model.put("sim/modules", MODULE)
+        model.step("250ms")
+        assert [line[-3:] for line in model.body()] == ["n=0", "n=1"]
+        model.put("sim/modules", f"!{MODULE}")
+        model.put("trace")
+        assert model.kernel.text.patches == {}
+    model.put("events/g/e/enable", 0)
+    model.put("dynamic_events")
+
+
+def test_a_module_has_its_own_types_and_symbols(model):
+    model.put("dynamic_events", "p:early vfs_read %ip:symstr")  # the guest gets its symbols now
+    model.put("sim/modules", MODULE)
+    model.put("dynamic_events", "f:e sample_emit_events count from=$stack0:symstr")
+    model.put("events/fprobes/e/enable", 1)
+    model.step("150ms")
+    [line] = model.body()
+    assert re.search(rf'count=0 from="sample_timer_fn\+\w+/\w+ \[{MODULE}\]"$', line)
+    model.put("sim/modules", f"!{MODULE}")
+    assert model.kernel.text.patches == {}
+
+
+def test_a_waiting_probe_that_turns_out_wrong_is_explained(model):
+    model.put("kprobe_events", f"p:e {MODULE}:sample_emit_events+1")
+    model.put("sim/modules", MODULE)
+    assert "sample_emit_events+1 is inside a 5-byte" in model.cat("sim/dmesg")
