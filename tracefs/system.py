@@ -1,5 +1,7 @@
 """A booted model with its filesystem: what a mount, a sandbox or the Python API serves."""
 
+from collections.abc import Collection
+
 from kernel_model.kernel import Kernel
 from kernel_model.kstrtox import from_unicode
 from tracefs.files.root import root_directory
@@ -17,8 +19,11 @@ class System:
         cpus: int = 2,
         workload: str = "default",
         deterministic: bool = False,
+        cpu_lacks: Collection[str] = (),
     ) -> None:
-        self.kernel = kernel = Kernel(cpus=cpus, strict=strict, deterministic=deterministic)
+        self.kernel = kernel = Kernel(
+            cpus=cpus, strict=strict, deterministic=deterministic, cpu_lacks=cpu_lacks
+        )
         self.filesystem = Filesystem(root_directory(kernel), kernel, Replay(kernel))
         with kernel.entered():
             kernel.workloads.select(from_unicode(workload))

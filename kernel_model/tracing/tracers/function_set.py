@@ -79,11 +79,12 @@ class FunctionSet(NamedTuple):
         pattern, is_mod, module = word.removeprefix("!").partition(":mod:")
         if not is_mod:
             return self.changed(select_functions(ftrace, pattern), remove)
-        pattern = pattern or "*"
-        if found := match_functions(ftrace, pattern, module):
+        if found := match_functions(ftrace, pattern or "*", module):
             return self.changed(found, remove)
         if remove:
-            kept = tuple(p for p in self.pending if p[1] != module or pattern not in ("*", p[0]))
+            kept = tuple(
+                p for p in self.pending if p[1] != module or pattern not in ("", "*", p[0])
+            )
             if kept == self.pending:
                 raise no_match(word[1:])
             return self._replace(pending=kept)
@@ -93,7 +94,7 @@ class FunctionSet(NamedTuple):
 
     def with_image(self, ftrace: Ftrace, image: Image) -> "FunctionSet":
         due = [entry for entry in self.pending if compile_glob(entry[1])(image.name)]
-        found = [ip for pattern, _ in due for ip in match_functions(ftrace, pattern, image.name)]
+        found = [ip for glob, _ in due for ip in match_functions(ftrace, glob or "*", image.name)]
         waiting = tuple(entry for entry in self.pending if entry not in due)
         return self._replace(sites=self.sites.union(found), pending=waiting)
 

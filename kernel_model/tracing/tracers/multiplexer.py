@@ -8,7 +8,7 @@ the model is strict, the second to start gets a copy, and the file writes to the
 import errno
 from contextlib import suppress
 from typing import TYPE_CHECKING, SupportsIndex
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from kernel_model.errors import KernelError
 from kernel_model.machine.image import Image
@@ -23,7 +23,7 @@ class Multiplexer:
     def __init__(self, kernel: "Kernel") -> None:
         self._ftrace = kernel.ftrace
         self._strict = kernel.strict
-        self._filters: WeakSet[Filter] = WeakSet()
+        self._filters: WeakKeyDictionary[Filter, None] = WeakKeyDictionary()  # it keeps order
         self.running: dict[FtraceOps, Filter] = {}
 
         #: The running tracers that have no filter file of their own, oldest first.
@@ -39,7 +39,7 @@ class Multiplexer:
 
     def follow(self, followed: Filter) -> Filter:
         """Keep a filter up to date as modules come and go, for as long as anyone holds it."""
-        self._filters.add(followed)
+        self._filters[followed] = None
         return followed
 
     def _apply(self, changed: Filter) -> None:
