@@ -22,12 +22,14 @@ TARGET = ["-target", "x86_64-freestanding-none"]
 #: Without deadargelim, callers pass even the arguments that a function ignores, for probes to read.
 CFLAGS = """
     -std=gnu23 -O2 -g -gdwarf-4 -Wall -Werror -Wno-int-conversion -ffreestanding -nostdinc -Iinclude
-    -mno-red-zone -mgeneral-regs-only -fno-sanitize=all -fno-stack-protector -fno-strict-aliasing
+    -mno-red-zone -fno-sanitize=all -fno-stack-protector -fno-strict-aliasing
     -fno-delete-null-pointer-checks -fwrapv -fno-asynchronous-unwind-tables -fno-unwind-tables
     -pg -mfentry -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls
     -fno-inline-functions -fno-jump-tables -fno-unroll-loops -fno-builtin
     -fno-eliminate-unused-debug-types -mllvm -opt-disable=deadargelim
 """.split()  # noqa: SIM905 (reads as a command line)
+#: No probe, trampoline or interrupt saves the vector registers. Zig ignores -mgeneral-regs-only.
+CFLAGS += ["-mno-sse", "-mno-sse2", "-mno-mmx"]
 KERNEL_FLAGS = ["-fno-pic", "-mcmodel=kernel"]
 #: A module may be loaded anywhere, so it reaches the kernel through a GOT and PLT.
 MODULE_FLAGS = ["-fPIC", "-DMODULE"]

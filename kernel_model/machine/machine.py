@@ -234,6 +234,7 @@ class Machine:
         if self.memory.read_u64(self.address("vm_host_sp")):
             self.emulator.reg_write(_RDI, task.stack + self.constants["THREAD_SIZE"])
             return self.address("rewind_stack_and_make_dead")
+        self._run(self.address("startup_64"))  # the fault was on the host's stack: start it afresh
         self.call("vm_end_service")
         raise KernelError(errno.EIO, f"the guest kernel oopsed ({fault}); see sim/dmesg")
 
