@@ -59,7 +59,11 @@ class Tracepoint(TraceEvent):
 
     @cached_property
     def print_fmt(self) -> str:  # type: ignore[override]
-        return self._kernel.machine.memory.read_string(self.tracepoint.print_fmt, 1 << 14)
+        machine, address = self._kernel.machine, self.tracepoint.print_fmt
+        classic = machine.symbols.named(f"__classic_print_fmt_{self.name}")
+        if classic and not self._kernel.strict:  # see guest/include/events/block.h
+            address = classic[0].address
+        return machine.memory.read_string(address, 1 << 14)
 
     def activate(self) -> None:
         if other := self.field(_OTHER_PID.get(self.name, "")):

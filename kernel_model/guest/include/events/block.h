@@ -12,6 +12,16 @@
 	__print_symbolic((ioprio) >> 13, { 0, "none" }, { 1, "rt" }, { 2, "be" }, { 3, "idle" }),\
 	((ioprio) >> 3) & 0x3ff, (ioprio) & 7
 
+/*
+ * Linux now prints a request's I/O priority, which moved the columns that iosnoop and iolatency
+ * count on. No request here has one, so unless the model is strict it uses this older print fmt.
+ */
+#ifdef CREATE_TRACE_POINTS
+#define CLASSIC_PRINT(name, print) const char __classic_print_fmt_##name[] = print;
+#else
+#define CLASSIC_PRINT(name, print)
+#endif
+
 #define BLOCK_BIO_EVENT(name)								\
 	TRACE_EVENT(block, name,							\
 		TP_PROTO(struct bio *bio), TP_ARGS(bio),				\
@@ -35,7 +45,11 @@ BLOCK_BIO_EVENT(block_getrq)
 		TP_PRINT("%d,%d %s %u (%s) %llu + %u %s,%u,%u [%s]", show_dev(REC->dev),\
 			 REC->rwbs, REC->bytes, __get_str(cmd),				\
 			 (unsigned long long)REC->sector, REC->nr_sector,		\
-			 show_ioprio(REC->ioprio), REC->comm))
+			 show_ioprio(REC->ioprio), REC->comm))				\
+	CLASSIC_PRINT(name,								\
+		TP_PRINT("%d,%d %s %u (%s) %llu + %u [%s]", show_dev(REC->dev),		\
+			 REC->rwbs, REC->bytes, __get_str(cmd),				\
+			 (unsigned long long)REC->sector, REC->nr_sector, REC->comm))
 
 BLOCK_RQ_EVENT(block_rq_insert)
 BLOCK_RQ_EVENT(block_rq_issue)
@@ -49,3 +63,6 @@ TRACE_EVENT(block, block_rq_complete,
 	TP_PRINT("%d,%d %s (%s) %llu + %u %s,%u,%u [%d]", show_dev(REC->dev), REC->rwbs,
 		 __get_str(cmd), (unsigned long long)REC->sector, REC->nr_sector,
 		 show_ioprio(REC->ioprio), REC->error))
+CLASSIC_PRINT(block_rq_complete,
+	TP_PRINT("%d,%d %s (%s) %llu + %u [%d]", show_dev(REC->dev), REC->rwbs, __get_str(cmd),
+		 (unsigned long long)REC->sector, REC->nr_sector, REC->error))

@@ -25,9 +25,10 @@ TRACE_EVENT(kmem, kmalloc,
 		  unsigned long gfp_flags; int node;),
 	TP_ASSIGN(REC->call_site = call_site; REC->ptr = ptr; REC->bytes_req = bytes_req;
 		  REC->bytes_alloc = bytes_alloc; REC->gfp_flags = gfp_flags; REC->node = node),
-	TP_PRINT("call_site=%pS ptr=%p bytes_req=%zu bytes_alloc=%zu gfp_flags=%s node=%d accounted=false",
+	TP_PRINT("call_site=%pS ptr=%p bytes_req=%zu bytes_alloc=%zu gfp_flags=%s node=%d accounted=%s",
 		 (void *)REC->call_site, REC->ptr, REC->bytes_req, REC->bytes_alloc,
-		 show_gfp_flags(REC->gfp_flags), REC->node))
+		 show_gfp_flags(REC->gfp_flags), REC->node,
+		 (REC->gfp_flags & 0x400000) ? "true" : "false"))
 
 TRACE_EVENT(kmem, kfree,
 	TP_PROTO(unsigned long call_site, const void *ptr), TP_ARGS(call_site, ptr),
