@@ -78,6 +78,7 @@ class GraphPrinter(Printer):
     def refresh(self) -> None:
         super().refresh()
         options = self.options
+        self._plain = Printer(self.instance, self.buffer)  # for stacks, and the reader's own notes
         self._names: dict[int, str] = {}
         self._contexts: dict[tuple[int, bytes], str] = {}
         self._calls: dict[bytes, tuple[int, int, str]] = {}
@@ -119,7 +120,7 @@ class GraphPrinter(Printer):
                 lines[cpu.call_line] = cpu.call_columns + self._leaf(cpu, record)
                 continue
             if event_id in self._plain_ids:
-                lines.append(super().format([entry]) + super().flush())
+                lines.append(self._plain.format([entry]) + self._plain.flush())
                 continue
             if record[_PID] != cpu.pid:
                 lines.append(self._switch(number, cpu.pid, record[_PID]))

@@ -1,7 +1,11 @@
 import re
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from kernel_model.errors import KernelError
 from tests.support.model import refusal
 
 NR_WRITE = 1
@@ -158,3 +162,40 @@ def test_an_instance_has_commands_of_its_own_which_go_with_it(model):
 def test_a_long_word_or_a_pathological_glob_is_refused_quickly(model):
     for word in "x" * 2000, "*a" * 400 + "!", "9" * 500:
         assert refusal(model.put, "set_ftrace_filter", word) == "EINVAL"
+
+
+PIECES = [
+    *(
+        "vfs_open",
+        "*",
+        "vfs_[",
+        "?",
+        "!",
+        ":",
+        ":",
+        "\\",
+        "\xb2",
+        "\0",
+        " ",
+        "08",
+        "1",
+        "-1",
+        "9" * 20,
+    ),
+    *(":mod:", ":traceon", ":snapshot", ":stacktrace", ":enable_event", ":sched", ":sched_switch"),
+]
+
+
+def test_any_word_is_taken_or_refused_and_what_is_listed_can_be_removed(model):
+    boot = model.text()
+
+    @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
+    def check(word):
+        with suppress(KernelError):
+            model.put("set_ftrace_filter", word)
+        model.put("set_ftrace_filter")
+        for command in {line.partition(":")[2] for line in model.lines("set_ftrace_filter")}:
+            model.put("set_ftrace_filter", f"!*:{command.removesuffix(':unlimited')}")
+        assert model.text() == boot
+
+    check()
