@@ -335,18 +335,34 @@ notrace void sched_run_next(struct task_struct *p)
 	rq->cpu->context.flags |= NEED_RESCHED_FLAGS;
 }
 
+/* How many tasks are relying on the set of online CPUs. */
+static unsigned int cpu_hotplug_readers;
+
+void cpus_read_lock(void)
+{
+	cpu_hotplug_readers++;
+}
+
+void cpus_read_unlock(void)
+{
+	cpu_hotplug_readers--;
+}
+
 void sched_set_params(struct task_struct *p, int prio, unsigned int policy, u64 cpus_mask)
 {
+	cpus_read_lock();
 	p->prio = prio;
 	p->policy = policy;
 	p->cpus_mask = cpus_mask;
 	if (p->se.on_rq && !is_cpu_allowed(p, &cpus[p->cpu]))
 		resched_curr(&runqueues[p->cpu]);
+	cpus_read_unlock();
 }
 
 /* A CPU that goes offline sheds its tasks as it next schedules, and then idles for good. */
 int cpu_device_down(unsigned int id)
 {
+	BUG_ON(cpu_hotplug_readers);
 	cpus[id].online = false;
 	tick_cancel_sched_timer(&cpus[id]);
 	hrtimers_cpu_dying(&cpus[id]);
