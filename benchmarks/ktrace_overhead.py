@@ -19,6 +19,9 @@ from kernel_model.machine.workloads.parser import parse
 
 ROUNDS = 10
 
+#: Longer than a round of any workload. An idle machine runs nothing but ktrace's timer.
+ROUND_NS = 50_000_000
+
 #: The overhead that ktrace's proposal claims for each kind of load, in percent.
 CLAIMS = {"file-server": 10, "socket-server": 15, "build": 2.5}
 
@@ -28,8 +31,11 @@ TRACEPOINTS = """
     sched:sched_process_exec sched:sched_process_exit
 """
 
-#: The functions that hold ktrace's busiest points, or their nearest callees that can be probed.
-PROBED = "x64_sys_call do_sys_openat2 vfs_read vfs_write filp_close sock_sendmsg sock_recvmsg"
+#: The functions that hold ktrace's busiest points, or are called next to them.
+PROBED = """
+    x64_sys_call do_sys_openat2 ksys_read ksys_write filp_close sock_sendmsg sock_recvmsg
+    try_to_wake_up schedule
+"""
 
 
 class Cost(NamedTuple):
@@ -51,7 +57,7 @@ def _start(kernel: Kernel, method: str) -> None:
         patterns = TRACEPOINTS.split()
     elif method == "kprobe":
         for function in PROBED.split():
-            kernel.dyn_events.run(f"p {function} $arg1 $arg2")
+            kernel.dyn_events.run(f"p {function} %di %si")
         patterns = ["kprobes"]
     for pattern in patterns:
         kernel.top.set_events(kernel.events.matching(pattern), True)
@@ -73,7 +79,7 @@ def measure(workload: str, method: str, rounds: int = ROUNDS) -> Cost:
         _start(kernel, method)
         kernel.workloads.run(script)
         with kernel.machine.watching(range(1 << 63, 1 << 64), count):
-            kernel.clock.step(rounds * 30_000_000)  # the slowest round takes 21 ms
+            kernel.clock.step(rounds * ROUND_NS)
         assert not kernel.call("workload_kill") & 0xFFFFFFFF, "the workload did not finish"
     events = sum(ring.guest.written for ring in kernel.top.buffer.cpus)
     events += sum(buffer.written for buffer in kernel.ktrace.buffers)

@@ -1,14 +1,30 @@
 /* ktrace's two probes, and the timer that wakes its readers. */
-#include "ktrace_buffer.h"
+#include "ktrace_probe.h"
+#include "ring_buffer.h"
 #include "string.h"
 #include "time.h"
 
+#define KTRACE_EVENT_NS 20	/* the cost model's price */
 #define KTRACE_WAKEUP_NS (10 * TICK_NSEC)
 
+/* The host allocates these before it first enables a point. */
 struct ring_buffer_per_cpu *ktrace_buffers;
 
 /* How many records each CPU had written when readers were last woken. */
 u64 ktrace_announced[NR_CPUS];
+
+static_assert(sizeof(u16) + KTRACE_MAX_ARGS * sizeof(u64) <= RB_MAX_SMALL_DATA);
+
+/* A record is a 16-bit id and the payload, padded to 4 bytes. */
+#define ktrace_record_length(size) ALIGN(sizeof(u16) + (size), 4)
+
+/* Return where the payload goes. These buffers overwrite, so a record is never refused. */
+__always_inline void *start_record(u16 *record, const struct kernel_trace *point, size_t length)
+{
+	*(u32 *)((void *)record + length - 4) = 0;
+	*record = point->event_id;
+	return record + 1;
+}
 
 /* Every argument takes 4 or 8 bytes. */
 __always_inline void copy_arguments(void *to, const void *from, size_t size)
@@ -23,14 +39,27 @@ __always_inline void copy_arguments(void *to, const void *from, size_t size)
 	}
 }
 
-noinstr void ktrace_probe(const struct kernel_trace *point, const void *data, size_t size)
-{
-	copy_arguments(ktrace_reserve(point, size), data, size);
-}
-
 noinstr void ktrace_write(const struct kernel_trace *point, const void *payload, size_t size)
 {
-	memcpy(ktrace_reserve(point, size), payload, size);
+	size_t length = ktrace_record_length(size);
+	void *record;
+
+	vm_clock += KTRACE_EVENT_NS;
+	record = ring_buffer_reserve(&ktrace_buffers[smp_processor_id()], length);
+	memcpy(start_record(record, point, length), payload, size);
+}
+
+/* Anything rare is left to ktrace_write(), so that this has no registers to save. */
+noinstr void ktrace_probe(const struct kernel_trace *point, const void *data, size_t size)
+{
+	size_t length = ktrace_record_length(size);
+	u64 now = vm_clock + KTRACE_EVENT_NS;
+	void *record = ring_buffer_reserve_fast(&ktrace_buffers[smp_processor_id()], length, now);
+
+	if (unlikely(!record))
+		return ktrace_write(point, data, size);
+	vm_clock = now;
+	copy_arguments(start_record(record, point, length), data, size);
 }
 
 /* For a format with %s: each string takes the place of its pointer. */

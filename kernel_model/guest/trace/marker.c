@@ -4,7 +4,7 @@
  * the probe must read the format, on every event, to learn what they are.
  */
 #ifdef CONFIG_KTRACE_MARKERS
-#include "ktrace_buffer.h"
+#include "ktrace_probe.h"
 #include "vsprintf.h"
 
 static noinstr void marker_serialize(const struct kernel_trace *point, va_list args)

@@ -152,5 +152,5 @@ def test_file_points(model):
 def test_each_workload_reaches_its_points(make_model, workload, names):
     model = make_model(workload=workload)
     enable(model, *names.split())
-    model.step("45ms" if workload == "build" else "1ms")
+    model.step("60ms" if workload == "build" else "1ms")
     assert {line.partition(":")[0] for line in events(model)} == set(names.split())
