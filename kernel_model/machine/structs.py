@@ -110,3 +110,27 @@ def chain(entries: Iterable[Struct]) -> SupportsIndex:
     for entry in reversed(list(entries)):
         entry.next, following = following, entry
     return following
+
+
+class Chain:
+    """A list in the guest, linked through `next`, that can be long: changes take constant time."""
+
+    def __init__(self, memory: Memory, head: int) -> None:
+        self._memory = memory
+        self._head = head  # the address of the pointer to the first entry
+        self._last = head  # ...and of the pointer that is NULL
+        self._pointers: dict[int, int] = {}  # for each entry, the address of the pointer to it
+
+    def append(self, entry: Struct) -> None:
+        entry.next = 0
+        self._memory.write_u64(self._last, entry.address)
+        self._pointers[entry.address] = self._last
+        self._last = entry.address + entry.offsets["next"]
+
+    def remove(self, entry: Struct) -> None:
+        pointer = self._pointers.pop(entry.address)
+        self._memory.write_u64(pointer, entry.next)
+        if entry.next:
+            self._pointers[entry.next] = pointer
+        else:
+            self._last = pointer

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import decoder
 from decoder import Flow, Instruction
+from kernel_model.machine.structs import Chain
 from kernel_model.machine.symbols import Symbol
 from kernel_model.patching.assembler import assemble
 from kernel_model.patching.relocate import MAX_RELOCATED_SIZE, run_out_of_line
@@ -80,6 +81,7 @@ class Site:
         except OSError:
             self._pool.release(self.slot)
             raise
+        self.probes = Chain(text.machine.memory, self.guest.address + self.guest.offsets["probes"])
 
     @property
     def patch_size(self) -> int:

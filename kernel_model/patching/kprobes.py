@@ -7,10 +7,11 @@ for placement.py to say, before `register`.
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from kernel_model.errors import KernelError
 from kernel_model.machine.image import Image
-from kernel_model.machine.structs import Struct, chain
+from kernel_model.machine.structs import Chain, Struct
 from kernel_model.machine.symbols import Symbol
 from kernel_model.patching.jump_label import JumpLabels
 from kernel_model.patching.kprobe_site import FunctionMap, Site
@@ -56,7 +57,8 @@ class Kprobes:
         self._return_hooks = return_hooks
         self._registered: dict[int, dict[Kprobe, None]] = {}
         self.sites: dict[int, Site] = {}
-        self._buckets: dict[int, list[Struct]] = {}
+        self._live: dict[int, dict[Kprobe, None]] = {}  # those that are enabled, and not gone
+        self._buckets: dict[int, Chain] = {}
         self._functions: dict[Symbol, FunctionMap] = {}
         self._postponed: set[int] = set()
         self._enabled = True
@@ -98,12 +100,9 @@ class Kprobes:
     def switch(self, probe: Kprobe, enabled: bool) -> None:
         if probe.enabled == enabled:
             return
+        if not probe.gone:
+            (self._attach if enabled else self._detach)(probe)
         probe.enabled = enabled
-        try:
-            self._update(probe.address)
-        except KernelError:
-            probe.enabled = not enabled
-            raise
         if probe.is_return:
             handler = self._machine.address("kretprobe_return_handler")
             probe.owned.hook.handler = handler if enabled else 0
@@ -132,19 +131,30 @@ class Kprobes:
 
     # Arming.
 
-    def _live_probes(self, address: int) -> list[Kprobe]:
-        probes = self._registered.get(address, ()) if self._enabled else ()
-        return [probe for probe in probes if probe.enabled and not probe.gone]
+    def _attach(self, probe: Kprobe) -> None:
+        address = probe.address
+        site = (self.sites.get(address) or self._arm(address)) if self._enabled else None
+        self._live.setdefault(address, {})[probe] = None
+        if site:
+            site.probes.append(probe.guest)
+            self._optimize(site)
 
-    def _update(self, address: int) -> None:
-        """Bring the text at `address` into line with the probes that are enabled there."""
-        probes = self._live_probes(address)
-        if not probes:
+    def _detach(self, probe: Kprobe) -> None:
+        address, site = probe.address, self.sites.get(probe.address)
+        del self._live[address][probe]
+        if not self._live[address]:
+            del self._live[address]
             self._disarm(address)
-            return
-        site = self.sites.get(address) or self._arm(address)
-        site.guest.probes = chain(probe.guest for probe in probes)
-        self._optimize(site)
+        elif site:
+            site.probes.remove(probe.guest)
+            self._mark(site)
+
+    def _rearm(self, address: int) -> None:
+        if self._enabled and address in self._live and address not in self.sites:
+            site = self._arm(address)
+            for probe in self._live[address]:
+                site.probes.append(probe.guest)
+            self._optimize(site)
 
     def _arm(self, address: int) -> Site:
         function = self._check_boundary(address)
@@ -160,24 +170,24 @@ class Kprobes:
             self._optimize_before(address)
             raise
         self.sites[address] = site
-        self._link(site, present=True)
+        self._bucket(address).append(site.guest)
         site.arm()
         return site
 
     def _disarm(self, address: int) -> None:
         site = self.sites.pop(address, None)
         if site:
-            self._link(site, present=False)
+            self._bucket(address).remove(site.guest)
             site.remove()
             self._text.unmark(address, "kprobe")
             self._optimize_before(address)
 
-    def _link(self, site: Site, present: bool) -> None:
-        index = site.address % self._machine.constants["KPROBE_TABLE_SIZE"]
-        bucket = self._buckets.setdefault(index, [])
-        (bucket.append if present else bucket.remove)(site.guest)
-        head = self._machine.address("kprobe_table") + 8 * index
-        self._machine.memory.write_u64(head, chain(bucket).__index__())
+    def _bucket(self, address: int) -> Chain:
+        index = address % self._machine.constants["KPROBE_TABLE_SIZE"]
+        if index not in self._buckets:
+            head = self._machine.address("kprobe_table") + 8 * index
+            self._buckets[index] = Chain(self._machine.memory, head)
+        return self._buckets[index]
 
     @contextmanager
     def lifted(self, address: int) -> Iterator[None]:
@@ -189,7 +199,7 @@ class Kprobes:
         try:
             yield
         finally:
-            self._update(address)
+            self._rearm(address)
 
     # Promotion to jumps.
 
@@ -223,8 +233,8 @@ class Kprobes:
             self._optimize(self.sites[address])
 
     def _mark(self, site: Site) -> None:
-        probes = self._live_probes(site.address)
-        names = ", ".join(probe.name for probe in probes[:4]) + ", ..." * (len(probes) > 4)
+        probes = self._live[site.address]
+        names = ", ".join(probe.name for probe in islice(probes, 4)) + ", ..." * (len(probes) > 4)
         how = "jump" if site.detour else "int3"
         self._text.mark(site.address, "kprobe", site.patch_size, f"kprobe {names} ({how})")
 
@@ -247,8 +257,8 @@ class Kprobes:
     @enabled.setter
     def enabled(self, on: bool) -> None:
         self._enabled = on
-        for address in self._registered:
-            self._update(address)
+        for address in self._live:
+            (self._rearm if on else self._disarm)(address)
 
     def listing(self) -> str:
         lines = []
@@ -280,5 +290,6 @@ class Kprobes:
             if address in image.text:
                 for probe in probes:
                     probe.gone = True
+                self._live.pop(address, None)
                 self._disarm(address)
         self._functions = {f: m for f, m in self._functions.items() if f.address not in image.text}
