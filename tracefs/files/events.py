@@ -76,7 +76,7 @@ def _system_directory(instance: Instance, system: str) -> Directory:
         "filter": lambda: filters.system_filter(instance, system),
     }
     directories = Generated(events, lambda name: _event_directory(instance, events[name]))
-    return Directory(Union(Lazy(files), directories), 0o755)
+    return Directory(Union(directories, Lazy(files)), 0o755)
 
 
 def events_directory(instance: Instance) -> Directory:
@@ -87,7 +87,7 @@ def events_directory(instance: Instance) -> Directory:
         "header_page": TextFile(lambda: _header_page(instance)),
     }
     systems = Generated(events.systems, partial(_system_directory, instance))
-    return Directory(Union(files, systems), 0o755)
+    return Directory(Union(systems, files), 0o755)
 
 
 def set_event(instance: Instance) -> File:

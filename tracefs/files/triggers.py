@@ -10,7 +10,7 @@ def trigger(file: EventFile) -> File:
     def show() -> str:
         from kernel_model.tracing.triggers.event_triggers import COMMANDS
 
-        listing = lines(trigger.describe() for trigger in file.triggers.triggers)
+        listing = lines(filter(None, (trigger.describe() for trigger in file.triggers.triggers)))
         return listing or f"# Available triggers:\n# {' '.join(COMMANDS)}\n"
 
     return TextFile(

@@ -23,8 +23,8 @@ class _ProbeTrigger(Trigger):
         self._probe = probe
 
     def describe(self) -> str:
-        """A comment, so that tools which undo each trigger that they find leave this one alone."""
-        return f"# the event probe {self._probe.event} is attached"
+        """As on Linux, the `trigger` file does not show it."""
+        return ""
 
     def acquire(self, held: ExitStack) -> None:
         handler = self.instance.kernel.machine.address("eprobe_trigger_func")

@@ -31,10 +31,8 @@ def test_the_model_answers_as_linux_did(make_model):
     model = make_model(strict=True)
     # %pd and %pD spell out offsets within structs, which are the kernel's own.
     model.kernel.probe_events.target.dentry_offsets = lambda: (0x28, 0x48)
-    # Here the group's `enable` file hides the directory of an event of that name.
-    expected = [paragraph for paragraph in CORPUS if paragraph[0] != "> p:enable vfs_read"]
-    answers = [transcribe(commands(paragraph), Files(model)) for paragraph in expected]
-    assert [pair for pair in zip(answers, expected, strict=True) if pair[0] != pair[1]] == []
+    answers = [transcribe(commands(paragraph), Files(model)) for paragraph in CORPUS]
+    assert [pair for pair in zip(answers, CORPUS, strict=True) if pair[0] != pair[1]] == []
 
 
 @pytest.fixture(scope="module")
