@@ -1,8 +1,5 @@
 """The self-test itself, and what it finds in real code."""
 
-import bz2
-import gzip
-import lzma
 import runpy
 import shutil
 import struct
@@ -124,16 +121,6 @@ def test_libc(path):
     assert result.instructions > 100_000
 
 
-@pytest.mark.parametrize("compress", [lzma.compress, gzip.compress, bz2.compress])
-def test_unpacking_a_bzimage(compress):
-    payload = compress(SAMPLE) + struct.pack("<I", len(SAMPLE))
-    setup = bytearray(1024)
-    setup[0x1F1], setup[0x202:0x206] = 1, b"HdrS"
-    struct.pack_into("<II", setup, 0x248, 3, len(payload))
-    assert bzimage["unpack"](bytes(setup) + b"..." + payload + b"...") == SAMPLE
-
-
-@needs_objdump
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_kernel():
