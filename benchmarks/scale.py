@@ -53,8 +53,12 @@ def buffer(megabytes: int) -> None:
                 pass
 
 
-CASES = [("Probes", probes, 1000), ("CPUs, a task on each", cpus, 6), ("Tasks", tasks, 100)]
-CASES += [("MB of buffer, filled and read", buffer, 10)]
+CASES: list[tuple[str, Callable[[int], None], int]] = [
+    ("Probes, defined, enabled and removed", probes, 1000),
+    ("CPUs, a task on each", cpus, 6),
+    ("Tasks", tasks, 100),
+    ("MB of buffer, filled and read", buffer, 10),
+]
 
 
 def _measure(case: Callable[[int], None], size: int) -> tuple[float, float]:

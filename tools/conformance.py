@@ -77,7 +77,7 @@ def main() -> int:
     parser.add_argument("--update", action="store_true", help="write the results into the table")
     args = parser.parse_args()
 
-    fetch = [ROOT / "tools" / "reference-files", "ftracetest"]
+    fetch = [str(ROOT / "tools" / "reference-files"), "ftracetest"]
     suite = Path(subprocess.check_output(fetch, text=True).strip())
     found = sorted(str(path.relative_to(suite / "test.d")) for path in suite.glob("test.d/**/*.tc"))
     tests = [test for test in found if test.startswith(tuple(args.prefix) or "")]

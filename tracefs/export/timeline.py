@@ -59,7 +59,11 @@ class _Timeline:
         name = _NAME.search(text)
         fields = {key: value.strip('"') for key, value in _FIELD.findall(text)}
         yield {
-            "ph": "i", "s": "t", "name": name[0] if name else "", "pid": TASKS, "tid": track,
+            "ph": "i",
+            "s": "t",
+            "name": name[0] if name else "",
+            "pid": TASKS,
+            "tid": track,
             "ts": max(line.time, self._cursor[track]) / 1000,
             "args": {**fields, "cpu": line.cpu, "text": text},
         }
