@@ -90,6 +90,12 @@ def events_directory(instance: Instance) -> Directory:
     return Directory(Union(systems, files), 0o755)
 
 
+class _EventNames(WordFile):
+    def should_wait(self, text: str) -> bool:
+        """Unlike the function filters, Linux takes a name at once even if nothing follows it."""
+        return "\n" in text
+
+
 def set_event(instance: Instance) -> File:
     events = instance.kernel.events
 
@@ -102,7 +108,7 @@ def set_event(instance: Instance) -> File:
             raise KernelError(errno.EINVAL, f"no event matches {word!r}: see available_events")
         instance.set_events(found, not word.startswith("!"))
 
-    return WordFile(
+    return _EventNames(
         lambda: lines(enabled()), command, truncate=lambda: instance.set_events(enabled(), False)
     )
 
