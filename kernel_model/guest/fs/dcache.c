@@ -71,6 +71,7 @@ struct dentry *d_alloc(struct dentry *parent, const struct qstr *name)
 	dentry->d_name = (struct qstr){ name->hash, name->len, memcpy(copy, name->name, name->len) };
 	dentry->d_parent = dget(parent);
 	dentry->d_count = 1;
+	dentry->d_depth = parent->d_depth + 1;
 	INIT_LIST_HEAD(&dentry->d_lru);
 	dentry->d_hash_next = *d_hash(parent, name->hash);
 	*d_hash(parent, name->hash) = dentry;

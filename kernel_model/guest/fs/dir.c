@@ -159,7 +159,8 @@ int do_renameat2(int olddfd, struct filename *from, int newdfd, struct filename 
 {
 	struct dentry *old = filename_lookup(olddfd, from), *new = filename_lookup(newdfd, to);
 	int error = IS_ERR(old) ? PTR_ERR(old) : IS_ERR(new) ? PTR_ERR(new) :
-		vfs_rename(&(struct renamedata){ parent_inode(old), old, parent_inode(new), new, flags });
+		vfs_rename(&(struct renamedata){ parent_inode(old), old, parent_inode(new), new,
+						 flags });
 
 	dput(IS_ERR(old) ? NULL : old);
 	dput(IS_ERR(new) ? NULL : new);

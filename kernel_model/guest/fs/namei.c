@@ -71,6 +71,8 @@ int walk_component(struct nameidata *nd)
 		return 0;
 	if (nd->last.len == 2 && !memcmp(nd->last.name, "..", 2))
 		next = dget(nd->path.dentry->d_parent);
+	else if (nd->path.dentry->d_depth >= MAX_PATH_DEPTH)
+		return -ENAMETOOLONG;
 	else
 		next = lookup_fast(nd) ?: lookup_slow(&nd->last, nd->path.dentry);
 	if (!next)

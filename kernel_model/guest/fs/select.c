@@ -120,7 +120,8 @@ SYSCALL_DEFINE(5, select, int, n, fd_set __user *, inp, fd_set __user *, outp, f
 	if (tv.tv_sec < 0 || tv.tv_usec < 0)
 		return -EINVAL;
 	return core_sys_select(n, inp, outp, exp, !tvp ? FOREVER :
-			       min(tv.tv_sec, 1L << 31) * NSEC_PER_SEC + min(tv.tv_usec, 1L << 31) * 1000);
+			       min(tv.tv_sec, 1L << 31) * NSEC_PER_SEC +
+			       min(tv.tv_usec, 1L << 31) * 1000);
 }
 
 SYSCALL_DEFINE(6, pselect6, int, n, fd_set __user *, inp, fd_set __user *, outp, fd_set __user *,

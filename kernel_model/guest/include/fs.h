@@ -85,6 +85,7 @@ struct dentry {
 	struct dentry *d_parent;
 	struct inode *d_inode;
 	int d_count;
+	u16 d_depth;
 	bool d_unhashed;	/* no lookup finds it, and it goes with its last reference */
 	struct dentry *d_hash_next;
 	struct list_head d_lru;

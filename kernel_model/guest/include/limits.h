@@ -11,6 +11,7 @@ enum limits {
 	NR_OPEN = 1024,			/* higher descriptors work, but are not cached */
 	PATH_MAX = 4096,
 	NAME_MAX = 255,
+	MAX_PATH_DEPTH = 256,		/* directories above a dentry, all of which it keeps alive */
 	MAX_UNUSED_DENTRIES = 2048,
 	MAX_ZOMBIES = 32,		/* per parent; older ones are forgotten */
 	MAX_WAITS = 16,			/* queues that a task can be on, and files that it polls */

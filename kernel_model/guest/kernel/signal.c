@@ -218,7 +218,8 @@ void arch_do_signal_or_restart(int signo)
 		if (!valid_signal(signo) ||
 		    (current->host.external && sig_handler_ignored(current->signal, signo)))
 			return;
-		if (get_signal(signo)->sa_handler != SIG_DFL || current->signal->unknown & sigmask(signo))
+		if (get_signal(signo)->sa_handler != SIG_DFL ||
+		    current->signal->unknown & sigmask(signo))
 			handle_signal(signo);
 		return;
 	}

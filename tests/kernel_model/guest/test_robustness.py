@@ -107,3 +107,9 @@ def test_workloads(shared, data):
     run_script(shared, f"task t {{\n{setup}\n{children}\n}}", "30ms")
     shared.put("sim/workload", "none")
     assert_sound(shared, before)
+
+
+def test_a_workload_cannot_descend_for_ever(model):
+    model.put("events/syscalls/sys_exit_chdir/enable", 1)
+    run_script(model, 'task t { repeat 300 { chdir("a") } }', "5ms")
+    assert model.body().count("sys_chdir -> 0x0") == 256
