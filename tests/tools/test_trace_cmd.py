@@ -1,4 +1,8 @@
-"""Debian's trace-cmd, unmodified."""
+"""Debian's trace-cmd, unmodified.
+
+`record` does not wait for its readers to start, and one that is stopped before then reads nothing.
+So each recorded command begins with a pause, in a child that -F does not follow.
+"""
 
 import re
 
@@ -64,7 +68,7 @@ def test_record_follows_only_its_command(sh):
     report = sh(
         """
         trace-cmd record -e sched_process_exec -e syscalls:sys_enter_chdir -F \
-            sh -c 'cd /; /bin/true; cd /' >&2
+            sh -c 'sleep .3; cd /; /bin/true; cd /' >&2
         trace-cmd report
         """
     )
@@ -79,7 +83,7 @@ def test_record_a_kprobe(sh):
     report = sh(
         """
         echo 'p:link vfs_symlink name=dentry:%pd to=oldname:string' > $T/kprobe_events
-        trace-cmd record -e kprobes:link ln -s there here >&2
+        trace-cmd record -e kprobes:link sh -c 'sleep .3; ln -s there here' >&2
         trace-cmd report
         """
     )
@@ -90,7 +94,8 @@ def test_record_a_kprobe(sh):
 def test_record_functions(sh):
     report = sh(
         """
-        trace-cmd record -p function -l vfs_mkdir -l do_mkdirat -F mkdir a b >&2
+        trace-cmd record -p function -l vfs_mkdir -l do_mkdirat -F \
+            sh -c 'sleep .3; exec mkdir a b' >&2
         trace-cmd report
         """
     )
@@ -100,7 +105,8 @@ def test_record_functions(sh):
 def test_record_a_function_graph(sh):
     report = sh(
         """
-        trace-cmd record -p function_graph -l vfs_mkdir -l do_mkdirat -F mkdir a >&2
+        trace-cmd record -p function_graph -l vfs_mkdir -l do_mkdirat -F \
+            sh -c 'sleep .3; exec mkdir a' >&2
         trace-cmd report
         """
     )
@@ -112,7 +118,8 @@ def test_record_a_function_graph(sh):
 def test_record_in_an_instance(sh):
     report = sh(
         """
-        trace-cmd record -e sched_process_exit -B other -e sched_process_exec /bin/true >&2
+        trace-cmd record -e sched_process_exit -B other -e sched_process_exec \
+            sh -c 'sleep .3; /bin/true' >&2
         trace-cmd report; ls $T/instances
         """
     )
@@ -126,7 +133,7 @@ def test_record_loses_nothing_over_many_pages(sh):
     report = sh(
         """
         trace-cmd record -e syscalls:sys_enter_write -F \
-            dd if=/dev/zero of=/dev/null bs=7 count=3000 status=none >&2
+            sh -c 'sleep .3; exec dd if=/dev/zero of=/dev/null bs=7 count=3000 status=none' >&2
         trace-cmd report
         """
     )
