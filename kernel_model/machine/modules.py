@@ -119,6 +119,7 @@ class Modules:
         if name not in self.loaded:
             raise KernelError(errno.ENOENT, f"the module {name[:64]!r} is not loaded")
         module, machine = self.loaded[name], self._kernel.machine
+        self._check_unreferenced(module.image)
         self._check_unused(module.image)
         oopses = machine.oopses
         self._kernel.call("delete_module", module.guest)
@@ -126,6 +127,12 @@ class Modules:
             raise KernelError(errno.EIO, f"the kernel oopsed while unloading {name}")
         del self.loaded[name]
         module.resources.close()
+
+    def _check_unreferenced(self, image: Image) -> None:
+        for event in self._kernel.tracepoints.by_name.values():
+            if event.image is image and event.references:
+                reason = f"a trigger, function command or event probe refers to {event}"
+                raise KernelError(errno.EBUSY, reason)
 
     def _check_unused(self, image: Image) -> None:
         """Module code never sleeps, so only a task that is held preempted can be inside it."""

@@ -17,7 +17,7 @@ from kernel_model.patching.ftrace import FtraceOps
 from kernel_model.tracing.instance import Instance
 from kernel_model.tracing.tracers.function_set import select_functions
 from kernel_model.tracing.tracers.site_table import fill_table
-from kernel_model.tracing.triggers.commands import hold_snapshot
+from kernel_model.tracing.triggers.commands import hold_snapshot, hold_target
 
 if TYPE_CHECKING:
     from kernel_model.kernel import Kernel
@@ -68,11 +68,10 @@ class _Action:
         if event is None or not event.can_enable:
             raise KernelError(errno.EINVAL, f"{system}:{name} is not in available_events")
         file = self._instance.event_file(event)
-        file.hold_soft()
-        self.held.callback(file.release_soft)
+        hold_target(file, self.held)
         state = file.guest.address + file.guest.offsets["soft_disabled"]
         self.members.update(state=state, goal=not on)
-        self._call_out(lambda: None if file.closed else file.set_enabled(on))
+        self._call_out(lambda: file.set_enabled(on))
 
 
 class _Probe(NamedTuple):

@@ -21,6 +21,18 @@ def hold_snapshot(instance: "Instance", held: ExitStack) -> None:
     held.callback(release)
 
 
+def hold_target(file: "EventFile", held: ExitStack) -> None:
+    """An event that a command switches is in soft mode, and neither it nor its module can go."""
+
+    def release() -> None:
+        file.event.references -= 1
+        file.release_soft()
+
+    file.hold_soft()
+    file.event.references += 1
+    held.callback(release)
+
+
 class TraceOnOff(Trigger):
     identity = "tracing_on"
 
@@ -69,13 +81,12 @@ class TargetedTrigger(Trigger):
         self.identity = name.partition("_")[2], self._target
 
     def acquire(self, held: ExitStack) -> None:
-        self._target.hold_soft()
-        held.callback(self._target.release_soft)
+        hold_target(self._target, held)
 
 
 class EnableEvent(TargetedTrigger):
     def fire(self, record: int, size: int) -> bool:
-        if self._target.closed or self._target.enabled == self._on:
+        if self._target.enabled == self._on:
             return False
         self._target.set_enabled(self._on)
         return True

@@ -121,6 +121,25 @@ def test_refusals(model, line, code):
     assert visible_state(model) == before
 
 
+@pytest.mark.parametrize(
+    ("path", "line", "undo"),
+    [
+        ("events/sched/sched_waking/trigger", "enable_event:sample-trace:foo_bar", "!{}"),
+        ("events/sched/sched_waking/trigger", "disable_hist:sample-trace:foo_bar", "!{}"),
+        ("set_ftrace_filter", "vfs_read:enable_event:sample-trace:foo_bar", "!{}"),
+        ("dynamic_events", "e:watch sample-trace.foo_bar", "-:watch"),
+    ],
+)
+def test_a_module_stays_while_something_refers_to_its_event(model, path, line, undo):
+    model.put("sim/modules", SAMPLE)
+    model.add(path, line)
+    assert refused(model, f"!{SAMPLE}") == errno.EBUSY
+    assert "refers to sample-trace:foo_bar" in model.cat("sim/dmesg")
+    model.add(path, undo.format(line))
+    model.put("sim/modules", f"!{SAMPLE}")
+    assert "foo_bar" not in model.cat(path)
+
+
 def test_an_unknown_name_lists_the_modules(model):
     refused(model, "nothing")
     assert ", ".join(MODULES) in model.cat("sim/dmesg")

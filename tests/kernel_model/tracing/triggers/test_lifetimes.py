@@ -44,6 +44,18 @@ def test_removing_an_instance_removes_its_triggers(model):
     model.put("synthetic_events")
 
 
+@pytest.mark.parametrize("change", ["-:target", "p:target vfs_write a0"])
+def test_a_classic_probe_stays_while_a_trigger_switches_it(model, change):
+    model.put("kprobe_events", "p:target vfs_read a0")
+    model.add(f"{ENTER}/trigger", "disable_event:kprobes:target")
+    with pytest.raises(KernelError) as raised:
+        model.add("kprobe_events", change)
+    assert raised.value.errno == errno.EBUSY
+    model.add(f"{ENTER}/trigger", "!disable_event:kprobes:target")
+    model.add("kprobe_events", change)
+    assert "vfs_read" not in model.cat("kprobe_events")
+
+
 def test_a_refused_histogram_takes_back_what_its_earlier_actions_took(model):
     model.add("synthetic_events", "wrote u64 fd")
     model.add(f"{ENTER}/trigger", "hist:keys=common_pid")
