@@ -38,8 +38,10 @@ struct fgraph_settings {
 /* Kept in the `private` of a hooked call's frame. */
 struct graph_call {
 	int depth;	/* or DEPTH_NOTRACE */
-	int selected;	/* it is, or is within, a call of one of set_graph_function */
+	int selected;	/* not 0 if it is, or is within, a call of one of set_graph_function */
 };
+
+enum { SELECTED_IN_TASK = 1, SELECTED_IN_IRQ };
 
 enum { DEPTH_NOTRACE = -1 };
 
@@ -101,17 +103,21 @@ noinstr void trace_graph_filtered_entry(struct ftrace_regs *fregs, struct ftrace
 	bool is_hidden;
 	struct graph_call call = outer_call(gops, &is_hidden);
 
-	if (is_hidden || ftrace_ignore_task(gops->tr) || (gops->skip_irqs && in_hardirq()))
+	if (is_hidden || ftrace_ignore_task(gops->tr))
 		return;
 	if (settings->hidden && ftrace_lookup_ip(settings->hidden, ip)) {
 		follow_call(gops, fregs, (struct graph_call){ DEPTH_NOTRACE }, false);
 		return;
 	}
 	if (settings->functions) {
-		call.selected |= !!ftrace_lookup_ip(settings->functions, ip);
+		if (ftrace_lookup_ip(settings->functions, ip))
+			call.selected = in_hardirq() ? SELECTED_IN_IRQ : SELECTED_IN_TASK;
 		if (!call.selected)
 			return;
 	}
+	/* A function that was asked for by name is graphed even if an interrupt calls it. */
+	if (gops->skip_irqs && in_hardirq() && call.selected != SELECTED_IN_IRQ)
+		return;
 	if (!settings->max_depth || call.depth < settings->max_depth)
 		follow_call(gops, fregs, call, !settings->thresh);
 }

@@ -32,6 +32,16 @@ def test_calls_nest(model):
     assert microseconds(model, "getname_flags") > 0
 
 
+def test_the_graph_sets_govern_an_instance_too(model):
+    model.mkdir("instances/a")
+    model.put("instances/a/set_ftrace_filter", "do_sys_openat2 getname getname_flags vfs_open")
+    model.put("instances/a/current_tracer", "function_graph")
+    model.put("set_graph_function", "getname vfs_open")
+    model.put("set_graph_notrace", "getname_flags")
+    model.open_file(model.task())
+    assert calls(model, "instances/a/trace") == ["getname();", "vfs_open();"]
+
+
 def test_a_pipe_read_in_small_pieces_says_what_trace_does(model):
     model.open_file(graph(model, ""))
     expected, data = model.lines(), b""
@@ -217,6 +227,14 @@ def test_the_profiler_counts_and_times(model, graph_time):
     assert (total > inner[1]) == bool(graph_time)
     model.put("function_profile_enabled", 1)
     assert profile(model) == {}
+
+
+def test_the_profiler_counts_every_task_whatever_the_pid_filter(model):
+    model.put("set_ftrace_filter", "vfs_open")
+    model.put("set_ftrace_pid", 100)
+    model.put("function_profile_enabled", 1)
+    model.open_file(model.task(200))
+    assert profile(model)["vfs_open"][0] == 1
 
 
 def test_the_stack_tracer_keeps_the_deepest_chain(model):
