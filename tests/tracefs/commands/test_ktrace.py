@@ -31,6 +31,24 @@ def test_it_prints_what_a_process_did_and_consumes_it(mount):
     assert ktrace(root / "ktrace").stdout == ""
 
 
+def test_under_run_it_maps_the_buffers_in_debugfs():
+    script = """
+        cd /sys/kernel/debug/ktrace; echo 1 > events/fs_open; echo 1 > enabled
+        : < /etc/passwd; echo 0 > enabled
+        "$@" .; echo again; "$@" .
+    """
+    run = [sys.executable, "-m", "tracefs", "run", "--workload", "none", "--"]
+    result = subprocess.run(
+        [*run, "sh", "-ec", script, "sh", *COMMAND], capture_output=True, text=True, timeout=30
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [line.split()[-1] for line in result.stdout.splitlines()] == [
+        "/etc/passwd",
+        "enabled",
+        "again",
+    ]
+
+
 def test_across_many_wraps_events_read_plus_overflow_are_the_events_produced(mount):
     root = mount("--workload", "none", "--deterministic")
     (root / "sim/modules").write_text("ktrace_sample")
