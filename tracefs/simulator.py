@@ -1,6 +1,8 @@
 """The public API: a simulator in this process."""
 
+import atexit
 import errno
+import operator
 import os
 import posixpath
 import subprocess
@@ -21,14 +23,36 @@ from tracefs.vfs import OpenFile
 
 __all__ = ["Event", "Simulator"]
 
+StrPath = str | os.PathLike[str]
+
+_NAME_MAX = 255
+
 
 @contextmanager
-def _as_os_error(path: str) -> Iterator[None]:
+def _as_os_error(path: StrPath | None = None) -> Iterator[None]:
     """Refusals leave as the usual subclasses of OSError, such as FileNotFoundError."""
     try:
         yield
     except KernelError as error:
-        raise OSError(error.errno, to_unicode(error.strerror), path) from None
+        raise OSError(error.errno, to_unicode(error.strerror), path and os.fspath(path)) from None
+
+
+def _absolute(path: StrPath) -> str:
+    """With the checks that the host's kernel makes for a mount."""
+    text = from_unicode(posixpath.normpath("/" + os.fspath(path).lstrip("/")))
+    if "\0" in text:
+        raise ValueError("the path contains a null byte")
+    if max(map(len, text.split("/"))) > _NAME_MAX:
+        raise KernelError(errno.ENAMETOOLONG, f"a name is limited to {_NAME_MAX} bytes")
+    return text
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
 
 
 class Simulator:
@@ -45,17 +69,22 @@ class Simulator:
         *,
         strict: bool = False,
         cpus: int = 2,
-        workload: str | os.PathLike[str] = "default",
+        workload: StrPath = "default",
         deterministic: bool = False,
     ) -> None:
         name = workload if isinstance(workload, str) else os.path.abspath(workload)
-        with _as_os_error(name):
+        with _as_os_error():
             self._system = System(
                 strict=strict, cpus=cpus, workload=name, deterministic=deterministic
             )
         self._mounts = ExitStack()
+        self._pid = os.getpid()
+        self._guard = threading.RLock()  # for the next two
         self._closed = False
+        self._users = 1  # the calls in progress, and one more until it is closed
         self._system.start()
+        # Unicorn frees its emulators at exit, even one that the clock's thread is running.
+        atexit.register(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -64,71 +93,96 @@ class Simulator:
         self.close()
 
     def close(self) -> None:
-        """Unmount, and stop the model."""
-        self._closed = True
+        """Unmount, stop the model, and give back its memory once no call is using it."""
+        if os.getpid() != self._pid:  # its threads and mounts belong to the parent
+            return
+        with self._guard:
+            if self._closed:
+                return
+            self._closed = True
+        atexit.unregister(self.close)
         try:
             self._mounts.close()
         finally:
             self._system.close()
+            self._leave()
+
+    @contextmanager
+    def _using(self) -> Iterator[System]:
+        if os.getpid() != self._pid:
+            raise ValueError("a simulator cannot be used after a fork: make one in the child")
+        with self._guard:
+            if self._closed:
+                raise ValueError("the simulator is closed")
+            self._users += 1
+        try:
+            yield self._system
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        with self._guard:
+            self._users -= 1
+            if not self._users:
+                with self._system.kernel.lock:
+                    self._system.kernel.machine.memory.release()
+                del self._system
 
     # Files.
 
-    def _path(self, path: str) -> str:
-        if self._closed:
-            raise ValueError("the simulator is closed")
-        return from_unicode(posixpath.normpath("/" + path.lstrip("/")))
-
     @contextmanager
-    def _open(self, path: str, flags: int) -> Iterator[OpenFile]:
-        with _as_os_error(path):
-            file = self._system.filesystem.open(self._path(path), flags, threading.get_native_id())
+    def _open(self, path: StrPath, flags: int) -> Iterator[OpenFile]:
+        with self._using() as system, _as_os_error(path):
+            file = system.filesystem.open(_absolute(path), flags, threading.get_native_id())
             try:
                 yield file
             finally:
                 file.release()
 
-    def read_bytes(self, path: str) -> bytes:
+    def read_bytes(self, path: StrPath) -> bytes:
         """A pipe gives what it holds now: this never blocks."""
         with self._open(path, os.O_RDONLY) as file:
             return file.drain(threading.get_native_id())
 
-    def read(self, path: str) -> str:
-        return self.read_bytes(path).decode("utf-8", "surrogateescape")
+    def read(self, path: StrPath) -> str:
+        return _decode(self.read_bytes(path))
 
-    def _write(self, path: str, data: str | bytes | int, flags: int) -> None:
-        if not isinstance(data, bytes):
-            text = data if isinstance(data, str) else str(int(data))
-            data = (text.removesuffix("\n") + "\n").encode("utf-8", "surrogateescape")
+    def _write(self, path: StrPath, data: str | bytes | int, flags: int) -> None:
+        if isinstance(data, bytes | bytearray | memoryview):
+            data = bytes(data)
+        else:
+            text = data if isinstance(data, str) else f"{operator.index(data):d}"
+            data = _encode(text.removesuffix("\n") + "\n")
         with self._open(path, os.O_WRONLY | flags) as file:
             while data:
                 data = data[file.write(data, threading.get_native_id()) :]
 
-    def write(self, path: str, data: str | bytes | int = "") -> None:
+    def write(self, path: StrPath, data: str | bytes | int = "") -> None:
         """`echo DATA > PATH`. Bytes are written as they are, with no newline added."""
         self._write(path, data, os.O_TRUNC)
 
-    def append(self, path: str, data: str | bytes | int) -> None:
+    def append(self, path: StrPath, data: str | bytes | int) -> None:
         """`echo DATA >> PATH`."""
         self._write(path, data, os.O_APPEND)
 
-    def listdir(self, path: str = "") -> list[str]:
-        with _as_os_error(path):
-            entries = self._system.filesystem.readdir(self._path(path))
+    def listdir(self, path: StrPath = "") -> list[str]:
+        with self._using() as system, _as_os_error(path):
+            entries = system.filesystem.readdir(_absolute(path))
         return sorted(to_unicode(name) for name, _ in entries)
 
-    def exists(self, path: str) -> bool:
-        with suppress(KernelError):
-            self._system.filesystem.getattr(self._path(path))
+    def exists(self, path: StrPath) -> bool:
+        with self._using() as system, suppress(KernelError):
+            system.filesystem.getattr(_absolute(path))
             return True
         return False
 
-    def mkdir(self, path: str) -> None:
-        with _as_os_error(path):
-            self._system.filesystem.mkdir(self._path(path), threading.get_native_id())
+    def mkdir(self, path: StrPath) -> None:
+        with self._using() as system, _as_os_error(path):
+            system.filesystem.mkdir(_absolute(path), threading.get_native_id())
 
-    def rmdir(self, path: str) -> None:
-        with _as_os_error(path):
-            self._system.filesystem.rmdir(self._path(path), threading.get_native_id())
+    def rmdir(self, path: StrPath) -> None:
+        with self._using() as system, _as_os_error(path):
+            system.filesystem.rmdir(_absolute(path), threading.get_native_id())
 
     # Time and events.
 
@@ -136,6 +190,8 @@ class Simulator:
         """Run this much model time: seconds, or text such as "10ms"."""
         text = duration if isinstance(duration, str) else f"{round(duration * 1e9)}ns"
         self.write("sim/step", text)
+        if self._closed:
+            raise ValueError("the simulator was closed during the step")
 
     def events(
         self, name: str | None = None, *, instance: str | None = None, consume: bool = False
@@ -144,18 +200,20 @@ class Simulator:
 
         `name` may be SYSTEM:NAME. With `consume`, the buffer is emptied, of other events too.
         """
-        kernel = self._system.kernel
-        with kernel.entered(), _as_os_error(f"instances/{instance}"):
+        with self._using() as system, system.kernel.entered():
+            kernel = system.kernel
             if instance is not None and from_unicode(instance) not in kernel.instances.named:
-                raise KernelError(errno.ENOENT, "there is no such instance")
+                raise OSError(errno.ENOENT, "there is no such instance", f"instances/{instance}")
             source = kernel.instances.named[from_unicode(instance)] if instance else kernel.top
             buffers, printer = source.buffer.cpus, Printer(source, source.buffer)
-            batches = Consumer(buffers).drain() if consume else iterate(buffers)
             wanted = {
                 event.id: event
                 for event in kernel.events.by_id.values()
                 if name in (None, event.name, str(event))
             }
+            if not wanted:  # or a test with a misspelt name could pass
+                raise OSError(errno.ENOENT, "there is no such event", name)
+            batches = Consumer(buffers).drain() if consume else iterate(buffers)
             return iter(
                 [
                     parse(entry, event, printer)
@@ -167,27 +225,30 @@ class Simulator:
 
     # Other processes.
 
-    def mount(self, directory: str | os.PathLike[str] | None = None) -> Path:
+    def mount(self, directory: StrPath | None = None) -> Path:
         """Mount it, until `close`, on `directory` or on a temporary one. Needs FUSE."""
         from tracefs.fuse.mount import Mount
         from tracefs.fuse.mountpoint import prepare
 
-        self._path("")
-        if directory is None:
-            directory = tempfile.mkdtemp(prefix="tracefs-")
-            self._mounts.callback(os.rmdir, directory)
-        prepare(os.fspath(directory))
-        self._mounts.enter_context(Mount(self._system.filesystem, directory))
+        with self._using() as system, self._guard, ExitStack() as undo:
+            if self._closed:
+                raise ValueError("the simulator is closed")
+            if directory is None:
+                directory = tempfile.mkdtemp(prefix="tracefs-")
+                undo.callback(os.rmdir, directory)
+            prepare(os.fspath(directory))
+            undo.enter_context(Mount(system.filesystem, directory))
+            self._mounts.push(undo.pop_all())
         return Path(directory)
 
     def run(
         self,
-        command: Sequence[str | os.PathLike[str]],
+        command: Sequence[StrPath],
         *,
         check: bool = False,
         input: str | None = None,
         timeout: float | None = None,
-        cwd: str | os.PathLike[str] | None = None,
+        cwd: StrPath | None = None,
         env: Mapping[str, str] | None = None,
         private_net: bool = False,
     ) -> subprocess.CompletedProcess[str]:
@@ -197,16 +258,19 @@ class Simulator:
         """
         from tracefs.sandbox.sandbox import run
 
-        self._path("")
-        return run(
-            self._system,
-            command,
-            check=check,
-            input=input,
-            timeout=timeout,
-            cwd=cwd,
-            env=env,
-            private_net=private_net,
-            capture_output=True,
-            text=True,
-        )
+        with self._using() as system:
+            result = run(
+                system,
+                command,
+                input=None if input is None else _encode(input),
+                timeout=timeout,
+                cwd=cwd,
+                env=env,
+                private_net=private_net,
+                capture_output=True,
+            )
+        # A trace holds names and strings as they were, which need not be UTF-8.
+        result.stdout, result.stderr = _decode(result.stdout), _decode(result.stderr)
+        if check:
+            result.check_returncode()
+        return result

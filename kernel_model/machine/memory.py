@@ -45,6 +45,14 @@ class Memory:
         insort(self._regions, Region(start, start + size, data, permissions))
         insort(self._starts, start)
 
+    def release(self) -> None:
+        """Give it all back to the host, without waiting for the garbage collector.
+
+        Any access after this is a ValueError. So is a call to the guest, which starts with one.
+        """
+        for region in self._regions:
+            region.data.close()
+
     def region(self, address: int) -> Region | None:
         region = self._regions[bisect_right(self._starts, address) - 1]
         return region if region.start <= address < region.end else None

@@ -1,7 +1,13 @@
 import errno
+import gc
 import os
+import re
 import subprocess
+import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -71,11 +77,106 @@ def test_refusals_are_ordinary_os_errors(sim):
     with pytest.raises(OSError, match="did you mean vfs_read") as refusal:
         sim.append("kprobe_events", "p:x vfs_raed")
     assert (refusal.value.errno, refusal.value.filename) == (errno.EINVAL, "kprobe_events")
-    with pytest.raises(OSError, match="65"):
+    with pytest.raises(OSError, match=r"not 65$"):
         Simulator(cpus=65)
+    with pytest.raises(FileNotFoundError, match="no such event"):
+        sim.events("sched_swtich")
+
+
+def test_paths_and_data_are_not_misread(sim):
+    sim.write(Path("trace_marker"), bytearray(b"12"))
+    assert [event["buf"] for event in sim.events()] == ["12\n"]
+    with pytest.raises(TypeError):
+        sim.write("tracing_on", 0.5)
+    with pytest.raises(ValueError, match="null byte"):
+        sim.mkdir("instances/a\0b")
+
+
+def test_nothing_works_after_close_except_close(sim):
     sim.close()
-    with pytest.raises(ValueError, match="closed"):
-        sim.read("trace")
+    sim.close()
+    calls = [(sim.read, "trace"), (sim.write, "trace"), (sim.exists, "trace"), (sim.step, 1)]
+    for method, *args in [*calls, (sim.events,), (sim.listdir,), (sim.mount,), (sim.run, ["true"])]:
+        with pytest.raises(ValueError, match="closed"):
+            method(*args)
+
+
+def test_close_gives_back_memory_threads_and_descriptors_without_the_collector():
+    def held():
+        mapped = int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+        return mapped >> 10, set(threading.enumerate()), set(os.listdir("/proc/self/fd"))
+
+    gc.collect()
+    gc.disable()
+    try:
+        megabytes, threads, descriptors = held()
+        for _ in range(3):
+            with Simulator() as sim:
+                sim.mount()
+                sim.run(["true"], check=True, timeout=30)
+        after = held()
+    finally:
+        gc.enable()
+    assert after[0] - megabytes < 500  # one guest has 1,600
+    assert after[1] <= threads
+    assert after[2] <= descriptors
+
+
+def test_threads_share_it_and_one_may_close_it_under_the_others(sim):
+    def mark(number):
+        for count in range(50):
+            sim.write("trace_marker", f"{number} {count}")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(mark, range(4)))
+        assert len({event["buf"] for event in sim.events()}) == 200
+
+        sim.write("sim/workload", "read-write-loop")
+        sim.write("events/syscalls/enable", 1)
+        step = pool.submit(sim.step, "3600s")
+        while not step.running():
+            time.sleep(0.001)
+        sim.close()
+        with pytest.raises(ValueError, match="closed"):
+            step.result(timeout=30)
+
+
+def test_a_program_that_never_closes_it_exits_cleanly_and_a_forked_child_leaves_it_alone(tmp_path):
+    program = """if True:
+        import os, sys, tracefs
+        sims = [tracefs.Simulator(workload="read-write-loop") for _ in range(2)]
+        directory = sims[0].mount()
+        if not os.fork():
+            try:
+                sims[0].read("trace")
+            except ValueError as error:
+                print(error, flush=True)
+            sims[0].close()
+            os._exit(0)
+        os.wait()
+        print((directory / "tracing_on").read_text(), end="")
+    """
+    result = subprocess.run(
+        [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.endswith("make one in the child\n1\n")
+    assert os.listdir(tmp_path) == []
+
+
+def test_it_can_be_mounted_and_run_a_command_at_once_whatever_bytes_that_prints(sim):
+    directory = sim.mount()
+    script = "cd /sys/kernel/tracing; cat > trace_marker; cat trace"
+    result = sim.run(["sh", "-c", script], input="a\udcff\rb", check=True, timeout=30)
+    assert result.stdout.endswith("tracing_mark_write: a\udcff\rb\n")
+    assert (directory / "trace").read_bytes().endswith(b"a\xff\rb\n")
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        sim.run(["sh", "-c", "echo no >&2; exit 3"], check=True, timeout=30)
+    assert (failure.value.returncode, failure.value.stderr) == (3, "no\n")
 
 
 def test_steps_are_seconds_or_text():
