@@ -12,9 +12,22 @@ def sim():
         yield simulator
 
 
-def export(sim, tmp_path):
-    assert cli.main(["export", str(sim.mount()), "-o", str(tmp_path / "out.json")]) == 0
+def export(sim, tmp_path, directory=""):
+    assert cli.main(["export", str(sim.mount() / directory), "-o", str(tmp_path / "out.json")]) == 0
     return json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+
+
+def callers(calls):
+    """The names of the slices that directly hold each name. No two may partly overlap."""
+    parents, stack = {}, []
+    for call in sorted(calls, key=lambda e: (e["tid"], e["ts"], -e["dur"])):
+        start, end = round(1000 * call["ts"]), round(1000 * (call["ts"] + call["dur"]))
+        while stack and (stack[-1][0] != call["tid"] or stack[-1][1] <= start):
+            stack.pop()
+        assert not stack or end <= stack[-1][1]
+        parents.setdefault(call["name"], set()).add(stack[-1][2] if stack else None)
+        stack.append((call["tid"], end, call["name"]))
+    return parents
 
 
 def test_probes_become_instants_and_switches_become_slices_on_cpus(sim, tmp_path):
@@ -36,7 +49,9 @@ def test_probes_become_instants_and_switches_become_slices_on_cpus(sim, tmp_path
     assert {"CPU 0", "CPU 1", "cron"} <= names
 
 
-def test_a_call_graph_nests_as_the_calls_did_and_options_are_put_back(sim, tmp_path):
+@pytest.mark.parametrize("clock", ["local", "tai"])
+def test_a_call_graph_nests_as_the_calls_did_and_options_are_put_back(sim, tmp_path, clock):
+    sim.write("trace_clock", clock)
     sim.write("set_graph_function", "do_sys_open")
     sim.write("current_tracer", "function_graph")
     sim.step("400ms")
@@ -45,14 +60,7 @@ def test_a_call_graph_nests_as_the_calls_did_and_options_are_put_back(sim, tmp_p
     assert sim.read("trace_options") == options
     assert len(calls) == len(list(sim.events("funcgraph_entry"))) > 100
 
-    parents, stack = {}, []
-    for call in sorted(calls, key=lambda e: (e["tid"], e["ts"], -e["dur"])):
-        start, end = round(1000 * call["ts"]), round(1000 * (call["ts"] + call["dur"]))
-        while stack and (stack[-1][0] != call["tid"] or stack[-1][1] <= start):
-            stack.pop()
-        assert not stack or end <= stack[-1][1]
-        parents.setdefault(call["name"], set()).add(stack[-1][2] if stack else None)
-        stack.append((call["tid"], end, call["name"]))
+    parents = callers(calls)
     assert parents["do_sys_open"] == {None}
     assert parents["do_sys_openat2"] == {"do_sys_open"}
     assert parents["getname_flags"] == {"getname"}
@@ -62,3 +70,55 @@ def test_a_directory_without_a_trace_is_one_line(tmp_path, capsys):
     assert cli.main(["export", str(tmp_path), "-o", str(tmp_path / "out.json")]) == 1
     assert "not a tracing directory" in capsys.readouterr().err
     assert not (tmp_path / "out.json").exists()
+
+
+@pytest.mark.parametrize(("file", "value"), [("buffer_size_kb", 16), ("tracing_thresh", 1)])
+def test_a_return_without_its_entry_ends_when_it_did(sim, tmp_path, file, value):
+    sim.write(file, value)
+    sim.write("current_tracer", "function_graph")
+    sim.step("400ms")
+    calls = [e for e in export(sim, tmp_path) if e["ph"] == "X"]
+    assert callers(calls)["do_nanosleep"] == {"hrtimer_nanosleep"}
+
+    ends = [(e["tid"], e["ts"] + e["dur"]) for e in calls if "unfinished" not in e["args"]]
+    returns = [(e.pid, e.timestamp / 1000) for e in sim.events("funcgraph_exit") if e.pid]
+    assert len(returns) > 50
+    ends = sorted(end for end in ends if end[0] < 1 << 23)  # not the idle tasks
+    for (track, end), (pid, time) in zip(ends, sorted(returns), strict=True):
+        assert (track, end) == (pid, pytest.approx(time, abs=3))
+
+
+@pytest.mark.parametrize("tracer", ["nop", "function", "function_graph"])
+def test_odd_names_and_strings_arrive_whole_from_an_instance(sim, tmp_path, tracer):
+    names = ["a-1 [000] b", "x\ny", "# 1", "longer-than-7", "\N{SNOWMAN}|) "]
+    body = r'{ forever { openat(AT_FDCWD, "/a b\"c\nd", 0) = -ENOENT; sleep 10ms } }'
+    tasks = [f"task {json.dumps(name, ensure_ascii=False)} {body}" for name in names]
+    sim.write("sim/workload", "\n".join(["workload 1", *tasks]))
+    sim.write("kprobe_events", "p:opened do_sys_openat2 path=+0($arg2):ustring")
+    sim.mkdir("instances/i")
+    sim.write("instances/i/set_event", "opened sched_switch")
+    sim.write("instances/i/current_tracer", tracer)
+    sim.write("instances/i/events/kprobes/opened/trigger", "stacktrace")
+    sim.step("25ms")
+    timeline = export(sim, tmp_path, "instances/i")
+
+    def args(name, key):
+        return [e["args"][key] for e in timeline if e["name"] == name and e["ph"] != "X"]
+
+    def recorded(name):
+        return list(sim.events(name, instance="i"))
+
+    assert set(args("thread_name", "name")) >= set(names)
+    assert args("opened", "path") == ['/a b"c\nd'] * len(recorded("opened")) != []
+    assert args("sched_switch", "next_comm") == [e["next_comm"] for e in recorded("sched_switch")]
+    assert args("<stack trace>", "text") == [e.text for e in recorded("kernel_stack")] != []
+    calls = [e for e in timeline if e["ph"] == "X" and e["pid"] == 2]
+    assert len(calls) == len(recorded("funcgraph_entry"))
+
+
+def test_one_cpu_can_be_exported(sim, tmp_path):
+    sim.write("set_graph_function", "do_sys_open")
+    sim.write("current_tracer", "function_graph")
+    sim.step("400ms")
+    calls = [e for e in export(sim, tmp_path, "per_cpu/cpu1") if e["ph"] == "X"]
+    assert len(calls) == sum(e.cpu == 1 for e in sim.events("funcgraph_entry")) > 0

@@ -14,11 +14,20 @@ CPUS, TASKS = 1, 2
 #: Every CPU's idle task has pid 0, so each is given a track of its own from here up.
 _FIRST_IDLE_TRACK = 1 << 23
 
-_SWITCH = re.compile(r"sched_switch: .* ==> next_comm=(?P<comm>.*) next_pid=(?P<pid>\d+)")
+#: Viewers read times as doubles, which lose nanoseconds beyond this. `tai` is taken modulo it.
+_LATEST_EXACT = 10**15
+
+_SWITCH = re.compile(r"(?s)sched_switch: .* ==> next_comm=(?P<comm>.*) next_pid=(?P<pid>\d+)")
 _CALL = re.compile(r"(?P<name>[^\s(]+)(?: \[\w+\])?\(\)(?P<end> \{|;)(?: /\* = (?P<value>\S+))?")
 _RETURN = re.compile(r"\}(?: /\* (?P<name>\S+)(?: \[\w+\])?(?: = (?P<value>\S+))?)?")
 _NAME = re.compile(r"<stack trace>|[^\s:(]+")
-_FIELD = re.compile(r'(\w+)=("[^"]*"|\S+)')
+_FIELD = re.compile(
+    r"""(?sx) \b(\w+)= (?:
+        "(.*?)"(?=\ \w+=|$)  # a probe's string, in which nothing is escaped
+        | ((?:(?<=comm=)|(?<=filename=)).*?)(?=\ \w+=|$)  # a name, which may hold spaces
+        | (\S+)
+    )"""
+)
 
 JsonEvent = dict[str, object]
 
@@ -26,6 +35,13 @@ JsonEvent = dict[str, object]
 class _Open(NamedTuple):
     name: str
     start: int
+    depth: int = 0
+
+
+class _Closed(NamedTuple):
+    start: int
+    end: int
+    depth: int
 
 
 def _slice(group: int, track: int, name: str, start: int, end: int, **args: object) -> JsonEvent:
@@ -37,6 +53,7 @@ class _Timeline:
     def __init__(self) -> None:
         self._names: dict[tuple[int, int], str] = {}
         self._calls: defaultdict[int, list[_Open]] = defaultdict(list)
+        self._closed: defaultdict[int, list[_Closed]] = defaultdict(list)  # the outermost so far
         self._running: dict[int, _Open] = {}
         self._end = 0
 
@@ -57,7 +74,7 @@ class _Timeline:
         if switch := _SWITCH.match(text):
             yield from self._switch(line, switch["comm"], int(switch["pid"]))
         name = _NAME.search(text)
-        fields = {key: value.strip('"') for key, value in _FIELD.findall(text)}
+        fields = {key: "".join(value) for key, *value in _FIELD.findall(text)}
         yield {
             "ph": "i",
             "s": "t",
@@ -65,27 +82,53 @@ class _Timeline:
             "pid": TASKS,
             "tid": track,
             "ts": max(line.time, self._cursor[track]) / 1000,
-            "args": {**fields, "cpu": line.cpu, "text": text},
+            "args": {"cpu": line.cpu, "text": text, **fields},
         }
 
     def _graph(self, line: Line, track: int) -> Iterator[JsonEvent]:
-        stack, now = self._calls[track], max(line.time, self._cursor[track])
-        if (found := _CALL.match(line.text)) and found["end"] != ";":
-            stack.append(_Open(found["name"], now))
-            self._cursor[track] = now + 1  # or a viewer could not tell caller from callee
+        found = _CALL.match(line.text) or _RETURN.match(line.text)
+        if not found:
             return
-        if found:
-            call = _Open(found["name"], now)
-        elif not (found := _RETURN.match(line.text)):
-            return
-        elif stack:
-            call = stack.pop()
-        else:  # its entry was overwritten, or tracing_thresh left it out
-            start = max(line.time - (line.duration or 0), self._cursor[track])
-            call = _Open(found["name"] or "?", start)
-        end = self._cursor[track] = max(call.start + (line.duration or 0), self._cursor[track])
+        stack, name, is_return = self._calls[track], found["name"] or "?", found.re is _RETURN
+        call = None
+        while not call and stack and stack[-1].depth >= line.depth:
+            top = stack.pop()
+            if is_return and (top.name, top.depth) == (name, line.depth):
+                call = top
+            else:  # its return was overwritten, or came while tracing was off
+                yield self._close(track, top, 0, unfinished=True)
+        if not is_return:
+            call = _Open(name, max(line.time, self._cursor[track]), line.depth)
+            if found["end"] != ";":
+                stack.append(call)
+                self._cursor[track] = call.start + 1  # or a viewer could not tell it from a callee
+                return
+        call = call or _Open(name, self._infer_start(line, track), line.depth)
         result = {"return": found["value"]} if found["value"] else {}
-        yield _slice(TASKS, track, call.name, call.start, end, cpu=line.cpu, **result)
+        yield self._close(track, call, line.duration or 0, cpu=line.cpu, **result)
+
+    def _infer_start(self, line: Line, track: int) -> int:
+        """For a return whose entry was overwritten, or left out by tracing_thresh.
+
+        It holds the deeper calls before it, and leaves a nanosecond for each caller yet to return.
+        """
+        start, earliest = line.time - (line.duration or 0), 0
+        for earlier in reversed(self._closed[track]):
+            if earlier.depth <= line.depth:
+                earliest = earlier.end
+                break
+            start = min(start, earlier.start - 1)
+        if callers := self._calls[track]:
+            earliest = max(earliest, callers[-1].start)
+        return max(start, earliest + line.depth)
+
+    def _close(self, track: int, call: _Open, duration: int, **args: object) -> JsonEvent:
+        end = self._cursor[track] = max(call.start + duration, self._cursor[track])
+        closed = self._closed[track]
+        while closed and closed[-1].start >= call.start:
+            closed.pop()
+        closed.append(_Closed(call.start, end, call.depth))
+        return _slice(TASKS, track, call.name, call.start, end, **args)
 
     def _switch(self, line: Line, comm: str, pid: int) -> Iterator[JsonEvent]:
         self._names[CPUS, line.cpu] = f"CPU {line.cpu}"
@@ -111,10 +154,13 @@ class _Timeline:
 
 def write_timeline(lines: Iterable[Line], file: IO[str]) -> int:
     """Return the number of lines."""
-    timeline, count = _Timeline(), 0
+    timeline, count, epoch = _Timeline(), 0, 0
     file.write('{"displayTimeUnit": "ns", "traceEvents": [\n')
     for line in lines:
+        if not count and line.time > _LATEST_EXACT:
+            epoch = line.time // _LATEST_EXACT * _LATEST_EXACT
         count += 1
-        file.writelines(f"{json.dumps(event)},\n" for event in timeline.add(line))
+        events = timeline.add(line._replace(time=line.time - epoch))
+        file.writelines(f"{json.dumps(event)},\n" for event in events)
     file.write(",\n".join(map(json.dumps, timeline.finish())) + "\n]}\n")
     return count
