@@ -36,6 +36,8 @@ def _read(name: str) -> str:
         data = file.read(MAX_INPUT + 1)
     if len(data) > MAX_INPUT:
         raise BadInput(f"{name}: more than {MAX_INPUT >> 20} MiB of definitions")
+    if b"\r" in data.rstrip() and b"\n" not in data.rstrip():
+        raise BadInput(f"{name}: its lines end in CR alone, so Linux would take them for one")
     return to_text(data)
 
 
@@ -64,6 +66,8 @@ def run(args: argparse.Namespace) -> int:
         )
         print(f"tracefs: {cause}", file=sys.stderr)
         return 2
+    if not verdicts:
+        print(f"tracefs: warning: {args.file} has no definitions", file=sys.stderr)
     if args.json:
         print(report.as_json(verdicts, limitations))
     else:

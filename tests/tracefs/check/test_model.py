@@ -55,3 +55,17 @@ def test_each_line_meets_those_before_it_as_on_the_mount(model):
     answers = list(map(answer, lines))
     assert [verdict.error and verdict.error.errno for verdict in verdicts] == answers
     assert answers.count(None) == 10
+
+
+def test_a_file_in_which_nothing_was_checked_does_not_pass_in_silence():
+    assert "has no definitions" in check("# none\n", "-").stderr
+    result = check("# probes\rp vfs_raed\r", "-")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "CR alone" in result.stderr
+
+
+def test_a_line_that_the_locale_cannot_print_is_escaped(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    result = check("p:caf\N{LATIN SMALL LETTER E WITH ACUTE} vfs_read\n", "-")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "p:caf\\xe9 vfs_read" in result.stdout
