@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from kernel_model.errors import KernelError
+from kernel_model.kstrtox import to_unicode
 from tracefs.commands.options import add_model_options, system_from
 from tracefs.sandbox import wrapper
 from tracefs.sandbox.errors import CommandNotRun, SandboxError
@@ -65,7 +67,10 @@ def _run(args: argparse.Namespace, command: list[str], *, hint: bool) -> int:
     ) as sandbox:
         from tracefs.fuse.daemon import SWITCH_INTERVAL
 
-        system = system_from(args)
+        try:
+            system = system_from(args)
+        except KernelError as error:  # status 1 would pass for the command's own
+            raise SandboxError(error.errno, to_unicode(error.strerror)) from None
         wrapper.block_signals()
         sys.setswitchinterval(SWITCH_INTERVAL)
         system.start()
