@@ -40,10 +40,31 @@ def _ioctl(descriptor: int, command: int, argument: bytes) -> bytes:
     return fcntl.ioctl(descriptor, command, argument)
 
 
+class Mapping:
+    """A mapped file, to be sliced a page at a time.
+
+    Touching a page once the mount has gone would be SIGBUS. So the host's kernel makes each copy,
+    through a pipe, and that fails with an errno instead.
+    """
+
+    def __init__(self, descriptor: int, size: int, resources: ExitStack) -> None:
+        self._map = resources.enter_context(mmap.mmap(descriptor, size, prot=mmap.PROT_READ))
+        self._out, self._in = os.pipe()
+        resources.callback(os.close, self._out)
+        resources.callback(os.close, self._in)
+
+    def __len__(self) -> int:
+        return len(self._map)
+
+    def __getitem__(self, span: slice) -> bytes:
+        with memoryview(self._map) as whole, whole[span] as page:
+            return os.read(self._out, os.write(self._in, page))
+
+
 class CpuReader:
     """The protocol for one buffer, given its file's ioctl and a mapping of it."""
 
-    def __init__(self, cpu: int, ioctl: Callable[[int, bytes], bytes], mapping: mmap.mmap) -> None:
+    def __init__(self, cpu: int, ioctl: Callable[[int, bytes], bytes], mapping: Mapping) -> None:
         self._cpu = cpu
         self._ioctl = ioctl
         self._mapping = mapping
@@ -93,7 +114,7 @@ class Reader:
                 descriptor = os.open(directory / "buffers" / f"cpu{cpu}", os.O_RDONLY)
                 resources.callback(os.close, descriptor)
                 size = int.from_bytes(_ioctl(descriptor, GET_SIZE, bytes(4)), "little")
-                mapping = resources.enter_context(mmap.mmap(descriptor, size, prot=mmap.PROT_READ))
+                mapping = Mapping(descriptor, size, resources)
                 self._cpus.append(CpuReader(cpu, partial(_ioctl, descriptor), mapping))
                 self._poller.register(descriptor, select.POLLIN)
             self._resources = resources.pop_all()

@@ -34,6 +34,15 @@ def _line(event: Event) -> str:
     return f"[{event.cpu:03}] {seconds:5}.{nanoseconds:09}: {event.name}: {text}\n"
 
 
+def _report_overflow(directory: Path) -> None:
+    try:
+        lost = int((directory / "overflow").read_text())
+    except OSError as error:
+        raise OSError(error.errno, "its mount has gone", directory) from None
+    if lost:
+        print(f"tracefs: {lost} events were overwritten since the last reset", file=sys.stderr)
+
+
 def run(args: argparse.Namespace) -> int:
     directory = _ktrace_directory(Path(args.directory))
     with Reader(directory) as reader:
@@ -45,7 +54,4 @@ def run(args: argparse.Namespace) -> int:
                     return 0
                 reader.wait()
         finally:
-            if lost := int((directory / "overflow").read_text()):
-                print(
-                    f"tracefs: {lost} events were overwritten since the last reset", file=sys.stderr
-                )
+            _report_overflow(directory)

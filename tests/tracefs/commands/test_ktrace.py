@@ -4,8 +4,12 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
+
+import pytest
 
 from tests.support.ktrace import sample_text
+from tracefs.ktrace_reader import Mapping
 
 COMMAND = [sys.executable, "-m", "tracefs", "ktrace"]
 LINE = re.compile(r"\[\d{3}\] +\d+\.\d{9}: (\w+): (.*)\n")
@@ -83,6 +87,31 @@ def test_across_many_wraps_events_read_plus_overflow_are_the_events_produced(mou
     assert produced * 28 > 90 * 65536  # so many wraps, at the least
     assert overflow > 0
     assert complaint == f"tracefs: {overflow} events were overwritten since the last reset\n"
+
+
+def test_following_ends_with_a_message_when_the_mount_goes(mount):
+    root = mount()
+    for name in "events/sched_switch", "enabled":
+        (root / "ktrace" / name).write_text("1")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, "--follow", root], **pipes) as reader:
+        try:
+            assert "sched_switch" in reader.stdout.readline()
+            subprocess.run([*COMMAND[:-1], "umount", root], check=True, timeout=30)
+            complaint = reader.communicate(timeout=30)[1]
+        finally:
+            reader.kill()
+    assert (reader.returncode, complaint) == (1, f"tracefs: {root}/ktrace: its mount has gone\n")
+
+
+def test_a_page_that_cannot_be_had_is_an_error_and_not_sigbus(tmp_path):
+    with ExitStack() as resources, open(tmp_path / "pages", "w+b", buffering=0) as file:
+        file.write(b"a" * 8192)
+        mapping = Mapping(file.fileno(), 8192, resources)
+        file.truncate(4096)
+        assert mapping[:4096] == b"a" * 4096
+        with pytest.raises(OSError, match="Bad address"):
+            mapping[4096:]
 
 
 def test_a_directory_without_ktrace(tmp_path):
