@@ -50,6 +50,7 @@ def test_a_pipe_read_in_small_pieces_says_what_trace_does(model):
         while True:
             data += pipe.read(50, len(data), model.caller, nonblock=True)
     pipe.release()
+    assert len(expected) > 20
     assert data.decode().splitlines() == expected
 
 
@@ -145,6 +146,7 @@ def test_interrupts_nest_inside_calls_unless_they_are_left_out(make_model, irqs)
     graph(model, "do_idle hrtimer_interrupt")
     model.put("options/funcgraph-irqs", irqs)
     model.step("1s")
+    assert any("do_idle" in call for call in calls(model))
     assert ("  hrtimer_interrupt();" in calls(model)) == bool(irqs)
 
 

@@ -148,6 +148,8 @@ def test_switching_everything_off_leaves_the_text_as_boot_did(writes):
                 (model.add if append else model.put)(path, text)
         model.open_file(task)
         assert task.guest.regs.ax == 3
+        called = [site.ip for site in kernel.ftrace.sites.values() if site.trampoline]
+        assert all(kernel.text.read(ip, 5) != kernel.ftrace.nop for ip in called[::20])
     switch_everything_off(model)
 
     assert model.text() == boot
