@@ -20,6 +20,12 @@ loop() {
     fi
 }
 
+fill_every_cpu() {
+    echo 1 > tracing_on
+    for cpu in 0 1; do taskset -c $cpu dd if=/dev/zero of=/dev/null bs=1 count=4000 status=none; done
+    echo 0 > tracing_on
+}
+
 events_per_second() {
     local name=$1 start end
     shift
@@ -43,10 +49,12 @@ tracers() {
     echo 0 > tracing_on
     echo function > current_tracer
     events_per_second function loop 100000 500ms
-    local start lines
+    local start end
+    fill_every_cpu
     start=$(now)
-    lines=$(cat trace | wc -l)
-    report cat "$lines * 1e6 / ($(now) - $start)"
+    cat trace > /dev/null
+    end=$(now)
+    report cat "$(wc -l < trace) * 1e6 / ($end - $start)"
     echo function_graph > current_tracer
     events_per_second function_graph loop 30000 500ms
     echo nop > current_tracer

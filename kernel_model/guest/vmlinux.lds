@@ -14,7 +14,7 @@ SECTIONS
 		_etext = .;
 	} =0xcccccccc
 
-	. = 0xffffffff81200000;
+	. = 0xffffffff81230000;	/* staggered: see memory_map in limits.h */
 	.rodata : { *(.rodata .rodata.*) }
 	__ex_table : { KEEP(*(__ex_table)) }
 	__jump_table : { KEEP(*(__jump_table)) }
@@ -28,7 +28,7 @@ SECTIONS
 		__stop_syscalls_metadata = .;
 		_edata = .;
 	}
-	.bss : { *(.bss .bss.* COMMON) _end = .; }
+	.bss : { *(.bss COMMON) *(.bss.*) _end = .; }
 
 	/DISCARD/ : { *(.eh_frame .eh_frame_hdr .note.* .comment) }
 }

@@ -97,7 +97,7 @@ FUNC __fentry__
 	ret
 END __fentry__
 
-	.bss
+	.section .bss.large, "aw", @nobits
 	.balign 4096
 	.skip 64 << 10
 host_stack_top:

@@ -45,7 +45,7 @@ ssize_t ksys_read(unsigned int fd, char __user *buf, size_t count)
 		return host_outcome(-EBADF);
 	ret = vfs_read(file, buf, count, &file->f_pos);
 	DO_TRACE(fs_read, "fd %u count %zu result %zd", fd, count, ret);
-	fput(file);
+	fdput(file);
 	return ret;
 }
 
@@ -58,7 +58,7 @@ ssize_t ksys_write(unsigned int fd, const char __user *buf, size_t count)
 		return host_outcome(-EBADF);
 	ret = vfs_write(file, buf, count, &file->f_pos);
 	DO_TRACE(fs_write, "fd %u count %zu result %zd", fd, count, ret);
-	fput(file);
+	fdput(file);
 	return ret;
 }
 

@@ -36,10 +36,11 @@
 	lea 1(%rsp), %rbp
 .endm
 
-/* Restore every register and flag, and go to the address in %rax. */
+/* Restore every register and flag, and go to the address in %rax. C code has kept r12 to r15. */
 .macro POP_REGS_AND_RESUME
 	mov %rax, PT_SS(%rsp)
-	.irp reg, r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi
+	add $32, %rsp
+	.irp reg, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi
 	pop %\reg
 	.endr
 	add $24, %rsp

@@ -193,6 +193,7 @@ int vfs_open(const struct path *path, struct file *file);
 struct file *alloc_empty_file(int flags);
 struct file *alloc_file_pseudo(struct dentry *dentry, umode_t mode, int flags,
 			       const struct file_operations *fops);
+void __fput(struct file *file);
 void fput(struct file *file);
 struct file *fdget_pos(unsigned int fd);
 int alloc_fd(unsigned int start);
@@ -207,6 +208,13 @@ struct file *file_close_fd(unsigned int fd);
 void copy_files(unsigned long clone_flags, struct task_struct *child);
 void exit_files(struct task_struct *task);
 
+/* Undo fdget_pos(). */
+__always_inline void fdput(struct file *file)
+{
+	if (unlikely(!--file->f_count))
+		__fput(file);
+}
+
 /* The value of `expression`, in which `name` is the file behind `fd`; or -EBADF. */
 #define with_file(name, fd, expression) ({		\
 	struct file *name = fdget_pos(fd);		\
@@ -214,7 +222,7 @@ void exit_files(struct task_struct *task);
 							\
 	if (name) {					\
 		value_ = (expression);			\
-		fput(name);				\
+		fdput(name);				\
 	}						\
 	value_; })
 

@@ -29,22 +29,25 @@ enum limits {
 	CMDLINE_LOG_SIZE = 8192,
 };
 
-/* The address space, apart from the kernel image. */
+/*
+ * The address space, apart from the kernel image. The emulator's TLB is direct-mapped, by bits 12
+ * to 19, so the busy first pages of these areas are staggered: else they would evict each other.
+ */
 enum memory_map : unsigned long {
 	USER_START = 0x400000,			/* the memory of workload tasks */
 	USER_SIZE = 64 << 20,
 	TASK_SIZE_MAX = 0x7ffffffff000,
-	PAGE_OFFSET = 0xffff888000000000,	/* what the page allocator hands out */
+	PAGE_OFFSET = 0xffff888000060000,	/* what the page allocator hands out */
 	RAM_SIZE = 384 << 20,
 	VMALLOC_START = 0xffffc90000000000,	/* ring buffers and other large tables */
 	VMALLOC_SIZE = 1 << 30,
 	FAR_MODULES_START = 0xfffffffe00000000,	/* beyond a 32-bit branch from the kernel */
-	TRACER_HEAP_START = 0xffffffff90000000,	/* the tracer's small objects */
+	TRACER_HEAP_START = 0xffffffff90050000,	/* the tracer's small objects */
 	TRACER_HEAP_SIZE = 64 << 20,
 	MODULES_START = 0xffffffffa0000000,
 	MODULES_SIZE = 8 << 20,			/* of text; as much data follows */
-	FTRACE_TRAMPOLINES_START = 0xffffffffc0000000,
-	FTRACE_TRAMPOLINES_SIZE = 1 << 20,
+	FTRACE_TRAMPOLINES_START = 0xffffffffc0020000,
+	FTRACE_TRAMPOLINES_SIZE = (1 << 20) + 2 * 4096,
 	GENERATED_CODE_START = FTRACE_TRAMPOLINES_START + FTRACE_TRAMPOLINES_SIZE,
 	GENERATED_CODE_SIZE = 63 << 20,
 };

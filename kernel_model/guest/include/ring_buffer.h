@@ -6,7 +6,8 @@
 #pragma once
 #include "vm.h"
 
-#define RB_MAX_SMALL_DATA 112	/* a longer record carries its length in a word of its own */
+enum { RB_MAX_SMALL_DATA = 112 };	/* a longer record carries its length in a word of its own */
+
 #define RB_DELTA_BITS 27
 
 enum trace_clock_id { TRACE_CLOCK_NS, TRACE_CLOCK_COUNTER, TRACE_CLOCK_JIFFIES, TRACE_CLOCK_TSC };

@@ -94,6 +94,33 @@ __always_inline bool trace_ignore_pid(const struct pid_filter *filter, pid_t pid
 }
 
 /*
+ * The short cut past trace_event_submit(). If one instance alone wants the event, and nothing has
+ * to look at the record first, reserve it there, to be filled in place. Otherwise return NULL.
+ * `size` is a multiple of 4, and at most RB_MAX_SMALL_DATA.
+ */
+__always_inline void *trace_event_reserve_direct(const struct trace_event_call *call,
+						 unsigned long size)
+{
+	struct trace_event_file *file = call->files;
+	struct trace_array *tr;
+	u64 *record, now;
+
+	if (!file || ((unsigned long)file->next | (unsigned long)file->filter |
+		      (unsigned long)file->triggers | file->soft_disabled))
+		return NULL;
+	tr = file->tr;
+	if ((unsigned long)tr->event_pids.pids | (unsigned long)tr->event_pids.no_pids | tr->stacktrace)
+		return NULL;
+	now = vm_clock + TRACE_EVENT_NS;
+	record = ring_buffer_reserve_fast(&tr->buffers[smp_processor_id()], size, now);
+	if (likely(record)) {
+		vm_clock = now;
+		*record = this_cpu->context_word | call->type;
+	}
+	return record;
+}
+
+/*
  * Fill `entries` with the call chain, innermost first, leaving out the tracer's own frames. If
  * `slots` is not NULL, it gets the stack address at which each entry was found.
  */

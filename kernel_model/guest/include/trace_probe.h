@@ -17,6 +17,7 @@ struct trace_probe {
 	unsigned long (*fetch)(void *record, const void *source, const struct return_frame *frame,
 			       unsigned long ip);
 	unsigned long nhit;
+	unsigned long direct_size;	/* if not 0, `fetch` may write straight into a ring buffer */
 	bool running;	/* of an event probe, whose own event may lead back to it */
 };
 

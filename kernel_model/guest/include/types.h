@@ -43,6 +43,7 @@ typedef u64 sector_t;
 #define __used __attribute__((used))
 #define __noreturn __attribute__((noreturn))
 #define __section(name) __attribute__((section(name)))
+#define __large __section(".bss.large")	/* keeps the small, busy variables close together */
 
 /*
  * The compiler inlines nothing but what is marked, so the call graph is the one in the source.

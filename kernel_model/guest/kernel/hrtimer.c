@@ -9,7 +9,7 @@ static struct hrtimer_cpu_base {
 	raw_spinlock_t lock;
 	unsigned int count;
 	struct hrtimer *heap[MAX_HRTIMERS];
-} hrtimer_bases[NR_CPUS];
+} hrtimer_bases[NR_CPUS] __large;
 
 #define this_base (&hrtimer_bases[smp_processor_id()])
 

@@ -8,7 +8,7 @@
 
 const char linux_proc_banner[] = "%s version %s (tracefs@simulator) (clang) %s\n";
 
-static struct return_frame service_ret_stack[RET_STACK_DEPTH];
+static struct return_frame service_ret_stack[RET_STACK_DEPTH] __large;
 
 /* Runs what the host asks for when no real thread has: see vm_service_call(). */
 struct task_struct service_task = {

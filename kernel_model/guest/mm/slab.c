@@ -13,7 +13,7 @@ static struct kmem_cache kmalloc_caches[] = {
 	KMALLOC_CACHE(8192), KMALLOC_CACHE(16384), KMALLOC_CACHE(32768), KMALLOC_CACHE(65536),
 };
 
-static struct kmem_cache *slab_owners[NR_SLABS];
+static struct kmem_cache *slab_owners[NR_SLABS] __large;
 
 void *allocate_slab(struct kmem_cache *s)
 {

@@ -1,7 +1,7 @@
 /* Running a kprobe's handlers. They run with preemption disabled, and never sleep. */
 #include "kprobes.h"
 
-struct kprobe_site *kprobe_table[KPROBE_TABLE_SIZE];
+struct kprobe_site *kprobe_table[KPROBE_TABLE_SIZE] __large;
 
 __always_inline void run_handlers(struct kprobe_site *site, struct pt_regs *regs)
 {

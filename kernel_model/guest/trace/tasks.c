@@ -8,7 +8,7 @@ struct trace_array *ftrace_trace_arrays;
 struct saved_cmdline {
 	pid_t pid, tgid;
 	char comm[TASK_COMM_LEN];
-} cmdline_log[CMDLINE_LOG_SIZE];
+} cmdline_log[CMDLINE_LOG_SIZE] __large;
 u64 cmdline_log_head;
 
 /* The host keeps only so many names. A task that runs is saved again before its own is dropped. */

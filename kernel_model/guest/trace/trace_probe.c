@@ -115,13 +115,24 @@ noinstr u32 fetch_store_symstr(char *record, unsigned long offset, unsigned long
 	return make_data_loc(append(to, end, symbol->suffix) - start, offset);
 }
 
-static noinstr void trace_probe_hit(struct trace_probe *tp, const void *source,
-				    const struct return_frame *frame, unsigned long ip)
+static noinstr void fetch_and_submit(struct trace_probe *tp, const void *source,
+				     const struct return_frame *frame, unsigned long ip)
 {
 	u64 record[PROBE_RECORD_MAX / 8];
 
-	tp->nhit++;
 	trace_event_submit(tp->call, record, tp->fetch(record, source, frame, ip));
+}
+
+__always_inline void trace_probe_hit(struct trace_probe *tp, const void *source,
+				     const struct return_frame *frame, unsigned long ip)
+{
+	void *record = tp->direct_size ? trace_event_reserve_direct(tp->call, tp->direct_size) : NULL;
+
+	tp->nhit++;
+	if (likely(record))
+		tp->fetch(record, source, frame, ip);
+	else
+		fetch_and_submit(tp, source, frame, ip);
 }
 
 noinstr void kprobe_dispatcher(struct kprobe *p, struct pt_regs *regs)

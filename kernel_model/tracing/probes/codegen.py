@@ -10,6 +10,7 @@ The code is position-independent, and keeps these across its calls:
 The value being fetched is in rax.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,9 @@ from kernel_model.tracing.probes.fetch import (
 Lines = Iterator[str]
 
 _SAVED = ("rbx", "r12", "r13", "r14", "r15")
+#: Code that calls nothing uses scratch registers in their place, and has nothing to save.
+_SCRATCH = dict(zip(_SAVED, ("r8", "r9", "r10", "r11", "rsi"), strict=True))
+_KEPT = re.compile("|".join(_SAVED))
 _RAX = {1: "al", 2: "ax", 4: "eax", 8: "rax"}
 _LOAD_UNSIGNED = {1: "movzx eax, byte ptr", 2: "movzx eax, word ptr", 4: "mov eax,"}
 _LOAD_SIGNED = {1: "movsx rax, byte ptr", 2: "movsx rax, word ptr", 4: "movsxd rax, dword ptr"}
@@ -49,14 +53,18 @@ class FetchGenerator:
         self._bindings = bindings
 
     def generate(self) -> Lines:
-        yield from ("push rbp", "mov rbp, rsp", *(f"push {name}" for name in _SAVED), "push rax")
-        yield from ("mov rbx, rdi", "mov r12, rsi", "mov r13, rdx")
-        yield f"mov r14d, {self._definition.size:#x}"
-        yield from self._header()
+        body = ["mov rbx, rdi", "mov r12, rsi", "mov r13, rdx"]
+        body += [f"mov r14d, {self._definition.size:#x}", *self._header()]
         for index, argument in enumerate(self._definition.arguments):
-            yield from self._argument(argument, f"arg{index}")
-        yield from ("mov rax, r14", "pop rcx", *(f"pop {name}" for name in reversed(_SAVED)))
-        yield from ("pop rbp", "ret")
+            body += self._argument(argument, f"arg{index}")
+        body.append("mov rax, r14")
+        if "call rax" in body:
+            yield from ("push rbp", "mov rbp, rsp", *(f"push {r}" for r in _SAVED), "push rax")
+            yield from body
+            yield from ("pop rcx", *(f"pop {r}" for r in reversed(_SAVED)), "pop rbp")
+        else:
+            yield from (_KEPT.sub(lambda found: _SCRATCH[found[0]], line) for line in body)
+        yield "ret"
 
     def _offset(self, struct: str, member: str) -> str:
         return hex(self._machine.struct_type(struct).offsets[member])

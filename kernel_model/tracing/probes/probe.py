@@ -111,8 +111,15 @@ class Probe:
             return
         with ExitStack() as undo:
             self.guest.set(call=self.event.guest, fetch=self._load_fetch(self.sites, undo))
+            self.guest.direct_size = self._direct_size()
             self.on_arm(self.sites, undo)
             self._armed = undo.pop_all()
+
+    def _direct_size(self) -> int:
+        """The record's size, if that is small and fixed, and no traced code runs to fill it in."""
+        size, limit = self.definition.size, self.kernel.machine.constants["RB_MAX_SMALL_DATA"]
+        reads_memory = any(a.fetch.derefs or a.type.is_string for a in self.definition.arguments)
+        return 0 if reads_memory or size % 4 or size > limit else size
 
     def disarm(self) -> None:
         self._armed.close()
