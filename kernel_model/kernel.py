@@ -57,7 +57,7 @@ class Kernel:
         self.tasks = Tasks(machine)
         self.log.write(self.version)
         machine.call("start_kernel", cpus)
-        self.clock = Clock(machine, self.lock, deterministic)
+        self.clock = Clock(machine, self.lock, deterministic, lambda: self.tasks.serving.gave_up())
 
         self._image_listeners: list[ImageListener] = []
         self.images = [machine.image]

@@ -41,12 +41,12 @@ class Filesystem:
         self.gid = os.getgid()
         self._changed: dict[str, dict[str, int]] = {}  # by chown and chmod
         self._made: dict[str, dict[str, int]] = {}  # the owners of directories made by mkdir
-        self._closed = False
+        self.closed = False
 
     def close(self) -> None:
         """Make every reader that is blocked, now or later, see the end of its file."""
         with self.kernel.lock:
-            self._closed = True
+            self.closed = True
             self.kernel.lock.notify_all()
 
     def _lookup(self, path: str) -> Node:
@@ -154,7 +154,7 @@ class Filesystem:
 
     def wait(self, ready: Callable[[], bool], interrupted: Callable[[], bool]) -> bool:
         """Sleep, without the lock, until `ready()`. Return False if the filesystem is closed."""
-        while not self._closed:
+        while not self.closed:
             if interrupted():
                 raise KernelError(errno.EINTR, "interrupted by a signal")
             if ready():
@@ -208,8 +208,9 @@ class OpenFile:
             syscall.result = len(data)
         return bytes(data)
 
-    def write(self, data: bytes, caller: int) -> int:
+    def write(self, data: bytes, caller: int, killed: Callable[[], bool] = lambda: False) -> int:
         fs = self._fs
+        fs.kernel.tasks.serving.gave_up = lambda: killed() or fs.closed
         with fs.entered("write", self.path), fs.replay.write(caller, self, data) as syscall:
             if not is_write(self.flags):
                 raise KernelError(errno.EBADF, "the file is not open for writing")

@@ -5,10 +5,13 @@ present, and a thread does so now and then in case nobody does. A deterministic 
 when it is stepped.
 """
 
+import errno
 import threading
 import time
 import traceback
+from collections.abc import Callable
 
+from kernel_model.errors import KernelError
 from kernel_model.machine.machine import Machine
 
 #: How long a quiet machine is left alone, in seconds. This bounds a blocked reader's delay.
@@ -21,12 +24,22 @@ THREAD_BUDGET = 1_000_000
 #: A guest that has not stopped in this many seconds of CPU time is taken to be stuck.
 WATCHDOG_SECONDS = 2.0
 
+_TURN = 0.0002  # how long a busy machine lets go of the lock
+
 
 class Clock:
-    def __init__(self, machine: Machine, lock: threading.Condition, deterministic: bool) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        lock: threading.Condition,
+        deterministic: bool,
+        caller_gave_up: Callable[[], bool],
+    ) -> None:
         self._machine = machine
         self._lock = lock
         self.deterministic = deterministic
+        self._caller_gave_up = caller_gave_up
+        self._steps = 0  # in progress; meanwhile, they alone move time
         self._epoch = time.monotonic_ns() - machine.clock
         self._vm_run = machine.address("vm_run")
         self._next_event = machine.address("vm_next_event")
@@ -36,7 +49,7 @@ class Clock:
     def catch_up(self, budget: int = ENTRY_BUDGET) -> bool:
         """Run the machine up to the present. Return False if that was more work than `budget`."""
         machine = self._machine
-        if self.deterministic:
+        if self.deterministic or self._steps:
             return True
         now = time.monotonic_ns() - self._epoch
         kept_up = now < machine.memory.read_u64(self._next_event) or bool(
@@ -44,19 +57,29 @@ class Clock:
         )
         if now > machine.clock:
             machine.clock = now
-        elif machine.clock - now > ENTRY_BUDGET:  # modelled costs, or a step, ran ahead
+        elif machine.clock - now > ENTRY_BUDGET:  # modelled costs ran ahead
             self._epoch -= machine.clock - now
         return kept_up or machine.panicked
 
     def step(self, nanoseconds: int) -> None:
-        """Run exactly this much model time, however long that takes. Others get turns meanwhile."""
+        """Run this much model time, however long that takes. Others get turns meanwhile."""
         machine = self._machine
-        deadline = machine.clock + nanoseconds
-        while not (machine.call(self._vm_run, deadline, THREAD_BUDGET) & 0xFF or machine.panicked):
-            if self._stopping.is_set():
-                return
-            self._lock.notify_all()
-            self._lock.wait(0)
+        deadline, patience = machine.clock + nanoseconds, time.monotonic() + IDLE_PERIOD
+        self._steps += 1
+        try:
+            while not machine.call(self._vm_run, deadline, THREAD_BUDGET) & 0xFF:
+                if machine.panicked or self._stopping.is_set():
+                    return
+                if time.monotonic() > patience:
+                    if self._caller_gave_up():
+                        left = deadline - machine.clock
+                        raise KernelError(errno.EINTR, f"interrupted with {left} ns to go")
+                    self._lock.notify_all()
+                    self._lock.wait(_TURN)
+                    patience = time.monotonic() + IDLE_PERIOD
+        finally:
+            self._steps -= 1
+            self._epoch = time.monotonic_ns() - machine.clock
 
     def start(self) -> None:
         jobs = [self._watch] if self.deterministic else [self._watch, self._keep_time]
@@ -71,7 +94,7 @@ class Clock:
 
     def _keep_time(self) -> None:
         kept_up = True
-        while not self._stopping.wait(IDLE_PERIOD if kept_up else 0.0002):
+        while not self._stopping.wait(IDLE_PERIOD if kept_up else _TURN):
             with self._lock:
                 try:
                     kept_up = self.catch_up(THREAD_BUDGET)

@@ -5,7 +5,7 @@ Each method runs the machine until the task has done all that it can without hea
 
 import errno
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -118,7 +118,11 @@ class Task:
 
 
 class _Serving(threading.local):
-    task: Task | None = None
+    def __init__(self) -> None:
+        self.task: Task | None = None
+
+        #: Asked during a long write: whether its caller is being killed.
+        self.gave_up: Callable[[], bool] = lambda: False
 
 
 class Tasks:

@@ -29,6 +29,7 @@ class Kernel:
     def __init__(self):
         self.lock = threading.Condition()
         self.messages = []
+        self.tasks = SimpleNamespace(serving=SimpleNamespace())
         self.faults = SimpleNamespace(check_write=lambda path: None)
         self.log = SimpleNamespace(
             write=self.messages.append,

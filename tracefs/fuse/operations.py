@@ -10,6 +10,7 @@ import errno
 import itertools
 import os
 import select
+import signal
 import stat
 import time
 import traceback
@@ -45,6 +46,8 @@ _FIXED_ANSWERS = {
 
 _IOC_WRITE, _IOC_READ = 1 << 30, 1 << 31
 _NO_ID = 0xFFFFFFFF
+
+_ENDING_SIGNALS = signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGKILL, signal.SIGTERM
 
 
 def wire_errno(code: int) -> int:
@@ -210,7 +213,19 @@ class Operations:
 
     def write(self, _path: None, buffer: int, size: int, _offset: int, info: Any) -> int:
         data = ctypes.string_at(buffer, size)
-        return self._files[info[0].fh].write(data, self._session.request.pid)
+        caller = self._session.request.pid
+        return self._files[info[0].fh].write(data, caller, lambda: self._killed(caller))
+
+    def _killed(self, caller: int) -> bool:
+        """Asked only by a write that takes long. A signal such as SIGCHLD must not break it off."""
+        if not self._interrupted():
+            return False
+        try:
+            with open(f"/proc/{caller}/status", "rb") as status:
+                masks = [line.split()[1] for line in status if line[3:7] == b"Pnd:"]
+        except OSError:
+            return True
+        return any(int(mask, 16) >> (signo - 1) & 1 for mask in masks for signo in _ENDING_SIGNALS)
 
     def release(self, _path: None, info: Any) -> None:
         """The kernel ignores a refusal here, as Linux's close() does."""
