@@ -6,10 +6,12 @@ tracee has been killed meanwhile; its death is then still to be collected by `Wa
 
 import ctypes
 import errno
+import itertools
 import os
 import signal
 import struct
 import threading
+from collections import deque
 from ctypes import c_int, c_long, c_void_p
 
 from tracefs.sandbox import nr
@@ -39,6 +41,7 @@ SYSCALL_INFO_EXIT = 2
 AUDIT_ARCH_X86_64 = 0xC000003E
 
 _WALL = 0x40000000
+_FAIR_PERIOD = 4
 _WNOTHREAD = 0x20000000
 
 # PyDLL keeps the interpreter lock. Requests return at once, and to give the lock up for each one
@@ -123,17 +126,29 @@ class Waiter:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [self.WAKE_SIGNAL])
         self._thread = threading.get_native_id()
         self._status = c_int()
+        self._collected: deque[tuple[int, int]] = deque()
+        self._turns = itertools.count(1)
         self._pointer = ctypes.byref(self._status)
 
     def wait(self) -> tuple[int, int]:
         """A pid and its wait status; pid 0 if woken; ChildProcessError if no tracee is left."""
+        if self._collected:
+            return self._collected.popleft()
         pid = _libc.waitpid(-1, self._pointer, _WALL | _WNOTHREAD)
         if pid > 0:
-            return pid, self._status.value
+            event = pid, self._status.value
+            if next(self._turns) % _FAIR_PERIOD == 0:
+                self._collect()
+            return event
         code = ctypes.get_errno()
         if code != errno.EINTR:
             raise OSError(code, os.strerror(code))
         return 0, 0
+
+    def _collect(self) -> None:
+        """waitpid favours the newest tracees, and two busy ones would starve all the others."""
+        while (pid := _libc.waitpid(-1, self._pointer, _WALL | _WNOTHREAD | os.WNOHANG)) > 0:
+            self._collected.append((pid, self._status.value))
 
     def wake(self) -> None:
         """From any thread. It is lost if `wait` has not begun, so repeat until it is answered."""
