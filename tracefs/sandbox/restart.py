@@ -6,6 +6,7 @@ that fail with EINTR (epoll_wait, a read of FUSE), and a write that returns earl
 """
 
 import errno
+import signal
 import stat
 from collections.abc import Callable
 
@@ -44,6 +45,8 @@ def mend(tracee: Tracee, signo: int, is_ours: Callable[[Tracee, int], bool]) -> 
         ours = number in _READS and is_ours(tracee, registers.rdi)
         registers.rax = -ERESTARTSYS if ours else -ERESTARTNOHAND
         ptrace.set_registers(tracee.pid, registers)
+    elif signo == signal.SIGPIPE:  # that write is short for a reason of its own
+        return
     elif _is_short_write(tracee, registers) and (not signo or tracee.ignores(signo)):
         tracee.short_write = ptrace.Registers.from_buffer_copy(registers)
         registers.rsi += result

@@ -1,5 +1,6 @@
 """Neither the start of tracing nor an ignored signal shows in a blocked syscall."""
 
+import sys
 import textwrap
 
 import pytest
@@ -96,3 +97,10 @@ def test_a_handled_signal_still_interrupts(python, blocked, expected):
 
 def test_sa_restart_restarts_a_read_of_trace_pipe(python):
     assert outcome(python, TRACE_PIPE, RESTARTING) == "data"
+
+
+def test_a_write_cut_short_by_its_readers_exit_is_not_retried(sh):
+    writer = (
+        f"{sys.executable} -ISc 'import os, sys; sys.exit(os.write(1, bytes(200000)) // 200000)'"
+    )
+    assert sh(f"{writer} | head -c 1 > /dev/null; echo ${{PIPESTATUS[*]}}", timeout=20) == "0 0\n"
