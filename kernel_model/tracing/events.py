@@ -3,6 +3,7 @@
 import errno
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from kernel_model.errors import KernelError
@@ -119,15 +120,22 @@ class Events:
         machine = self._kernel.machine
         if self.find(event.system, event.name):
             raise KernelError(errno.EEXIST, f"there is already an event {event}")
-        event.id = event.id or self._new_id()
-        if call is None:
-            call = machine.new("trace_event_call")
-            self._allocated.add(event)
-            if event.can_enable:
-                self._create_directory(event)
+        with ExitStack() as undo:
+            if call is None:
+                call = machine.new("trace_event_call")
+                self._allocated.add(event)
+                undo.callback(self._free_call, event, call)
+                if event.can_enable:
+                    self._create_directory(event)
+            event.id = event.id or self._new_id()
+            undo.pop_all()
         event.guest = call
         call.type = event.id
         self.by_id[event.id] = self.systems.setdefault(event.system, {})[event.name] = event
+
+    def _free_call(self, event: TraceEvent, call: Struct) -> None:
+        self._allocated.remove(event)
+        self._kernel.machine.free(call)
 
     def _create_directory(self, event: TraceEvent) -> None:
         temporary = self._kernel.machine.temporary
@@ -149,8 +157,7 @@ class Events:
         if not self.systems[event.system]:
             del self.systems[event.system]
         if event in self._allocated:
-            self._allocated.remove(event)
-            self._kernel.machine.free(event.guest)
+            self._free_call(event, event.guest)
         if keep_records:
             self._retired.append(event.id)
         else:

@@ -1,9 +1,7 @@
 """Probes on the records of another event: `e`."""
 
-import errno
 from contextlib import ExitStack
 
-from kernel_model.errors import KernelError
 from kernel_model.tracing.event_file import EventFile
 from kernel_model.tracing.events import TraceEvent
 from kernel_model.tracing.probes.probe import Probe
@@ -47,8 +45,6 @@ class TraceEprobe(Probe):
         self._attached.references += count
 
     def on_arm(self, sites: Sites, undo: ExitStack) -> None:
-        if self.kernel.events.find(*self.definition.attached) is not self._attached:
-            raise KernelError(errno.ENODEV, f"the event {self._attached} went with its module")
         file = self.kernel.top.event_file(self._attached)
         trigger = _ProbeTrigger(file, self)
         file.triggers.add(trigger)

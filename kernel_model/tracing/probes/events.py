@@ -24,6 +24,10 @@ from kernel_model.tracing.probes.sites import locate
 if TYPE_CHECKING:
     from kernel_model.kernel import Kernel
 
+#: Linux has no such limits. These bound the host's memory, to about 1 GB.
+MAX_PROBES = 100_000
+MAX_ARGUMENTS_IN_ALL = 500_000
+
 _CLASSES: dict[Kind, type[Probe]] = {
     Kind.KPROBE: TraceKprobe,
     Kind.FPROBE: TraceFprobe,
@@ -38,6 +42,7 @@ class ProbeEvents:
         self.target = ModelTarget(kernel)
         self.fprobes = Fprobes(kernel)
         self._probes: dict[Probe, None] = {}
+        self._arguments = 0
         self._kallsyms: GuestKallsyms | None = None
         kernel.follow_images(self)
 
@@ -87,6 +92,10 @@ class ProbeEvents:
         admission.check_name(definition, first, identities, self.target)
         if old and old.is_classic and old.references:
             raise KernelError(errno.EBUSY, f"{old} cannot be replaced while a trigger refers to it")
+        arguments = len(definition.arguments)
+        if len(self._probes) >= MAX_PROBES or self._arguments + arguments > MAX_ARGUMENTS_IN_ALL:
+            limits = f"{MAX_PROBES} probes, with {MAX_ARGUMENTS_IN_ALL} arguments in all"
+            raise KernelError(errno.ENOMEM, f"the limit is {limits}")
         sites = locate(definition, self.target)
         if not self._kallsyms and any(a.type.name == "symstr" for a in definition.arguments):
             self._kallsyms = GuestKallsyms(kernel)
@@ -104,6 +113,7 @@ class ProbeEvents:
             undo.pop_all()
         event.probes[definition.identity] = probe
         self._probes[probe] = None
+        self._arguments += arguments
         kernel.dyn_events.add(probe, event.name)
         if event.is_classic:
             with ExitStack() as undo:
@@ -116,6 +126,7 @@ class ProbeEvents:
         event = probe.event
         self._kernel.dyn_events.discard(probe)
         del self._probes[probe], event.probes[probe.definition.identity]
+        self._arguments -= len(probe.definition.arguments)
         probe.close()
         if not event.probes:
             self._kernel.events.unregister(event, keep_records=event.is_classic)
