@@ -2,7 +2,8 @@
 
 Linux runs a line that has no newline at once, and libraries count on that for both the effect and
 the errno. A writer that breaks off in the middle of a line needs it to wait. So such a line is
-tried at once, and taken back if the next write turns out to continue it. With --strict, it is not.
+tried at once, and taken back if the next write turns out to continue it. With --strict, it is not
+taken back. But if the write filled its writer's buffer, the line waits: a removal cannot be undone.
 """
 
 import re
@@ -15,7 +16,10 @@ from kernel_model.tracing.dynevent import DynEvent
 from tracefs.files.node import Handle
 from tracefs.files.simple import CommandFile, TextHandle
 
-_NEW_COMMAND = re.compile(r"[-!]?[prfets]\d*[: ]|-:")
+_NEW_COMMAND = re.compile(r"[-!]?(?:[prfet]\d*[: ]|s:)|-:")
+
+#: The buffers of shells, stdio, dd and FUSE are all multiples of this.
+_BLOCK = 512
 
 
 class DefinitionFile(CommandFile):
@@ -27,7 +31,7 @@ class DefinitionFile(CommandFile):
         self.kernel = kernel
 
     def handle(self) -> Handle:
-        return super().handle() if self.kernel.strict else _Definitions(self)
+        return _Definitions(self)
 
 
 class _Definitions(TextHandle):
@@ -36,20 +40,29 @@ class _Definitions(TextHandle):
         self._file = file
         self._events = file.kernel.dyn_events
         self._unfinished = ""
-        self._made: list[DynEvent] | None = None  # by that line; None if it was refused
+        self._made: list[DynEvent] | None = None  # by that line; None if it has yet to run
 
     def write(self, data: bytes) -> int:
         *whole, last = self._rejoin(to_text(data)).split("\n")
         self._file.run("\n".join(whole))
-        try:
-            with self._events.noting_additions() as made:
-                self._file.run(last)
-            self._made = made
-        except KernelError as error:
-            if not self._could_be_mended(last, error):
-                raise
+        if len(data) % _BLOCK == 0:
+            self._file.check_length(last)
+        elif self._file.kernel.strict:
+            self._file.run(last)
+            last = ""
+        else:
+            self._try(last)
         self._unfinished = last
         return len(data)
+
+    def _try(self, line: str) -> None:
+        try:
+            with self._events.noting_additions() as made:
+                self._file.run(line)
+            self._made = made
+        except KernelError as error:
+            if not self._could_be_mended(line, error):
+                raise
 
     def _rejoin(self, text: str) -> str:
         line, made = self._unfinished, self._made

@@ -50,3 +50,22 @@ def test_an_unfinished_line_is_refused_on_close_or_with_strict_at_once(make_mode
     assert refusal(file.release) == "EINVAL"
     assert "Invalid register name" in model.cat("error_log")
     assert refusal(strict.open("kprobe_events", os.O_WRONLY).write, b"p:a vfs_rea", 0) == "EINVAL"
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_removal_cut_by_a_full_buffer_waits_for_its_whole_name(make_model, strict):
+    model = make_model(strict=strict)
+    model.put("kprobe_events", "p:a1 vfs_read\np:a12 vfs_write")
+    file = model.open("kprobe_events", os.O_WRONLY)
+    file.write(b"-:a1".rjust(4096, b"\n"), 0)
+    file.write(b"2\n", 0)
+    file.release()
+    assert model.cat("kprobe_events") == "p:kprobes/a1 vfs_read\n"
+
+
+def test_a_stack_argument_continues_a_line(model):
+    file = model.open("kprobe_events", os.O_WRONLY)
+    file.write(b"p:a vfs_read a0 ", 0)
+    file.write(b"s1 a1\n", 0)
+    file.release()
+    assert model.cat("kprobe_events") == "p:a vfs_read+0 a0 s1 a1\n"
