@@ -23,6 +23,9 @@ class SavedCmdlines:
         self._recording = True
         self.size = DEFAULT_SIZE
 
+        #: Set for good once any instance has had record-tgid on.
+        self.has_tgids = False
+
     def tasks(self) -> dict[int, tuple[str, int]]:
         """The comm and tgid for each pid."""
         memory, tasks = self._machine.memory, self._tasks
@@ -40,6 +43,9 @@ class SavedCmdlines:
     def set_recording(self, on: bool) -> None:
         self.tasks()
         self._recording = on
+
+    def record_tgids(self, on: bool) -> None:
+        self.has_tgids |= on
 
     def resize(self, size: int) -> None:
         if not 0 < size <= MAX_SIZE:

@@ -1,6 +1,7 @@
 """Instances: Linux's struct trace_array. The top level is one like any other, with no name."""
 
 import errno
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
@@ -15,6 +16,7 @@ from kernel_model.tracing.events import TraceEvent
 from kernel_model.tracing.options import Options
 from kernel_model.tracing.output import Printer
 from kernel_model.tracing.pid_list import PidList
+from kernel_model.tracing.raw_output import RAW_OPTIONS, RawPrinter
 from kernel_model.tracing.ring_buffer import MIN_PAGES, PAGE_HEADER, RingBuffer
 from kernel_model.tracing.trace_clock import TRACE_CLOCKS
 
@@ -60,6 +62,9 @@ class Instance:
         pages = pages_for(DEFAULT_BUFFER_KB << 10, 4096) if name else MIN_PAGES
         self.buffer = RingBuffer(machine, [pages] * kernel.cpus.count)
         self.snapshot_buffer: RingBuffer | None = None
+
+        #: Each CPU's bytes as of its last resize. A new sub-buffer size rounds up from these.
+        self.sizes = [buffer.pages * buffer.page_data_size for buffer in self.buffer.cpus]
         self.guest = machine.new("trace_array", trace_printk=True)
 
         self.error_log = ErrorLog(lambda: machine.clock)
@@ -81,6 +86,9 @@ class Instance:
         self.pipe_readers = 0
         self.piped_cpus: set[int] = set()
 
+        #: A CPU's buffer cannot be resized while `trace` or `snapshot` is open to read it.
+        self.listed_cpus: Counter[int] = Counter()
+
         #: Triggers that take snapshots keep that buffer from being freed.
         self.snapshot_users = 0
 
@@ -93,21 +101,33 @@ class Instance:
         self.guest.marker_file = self.event_file(kernel.events.systems["ftrace"]["print"]).guest
 
     def _add_options(self) -> None:
-        add, guest = self.options.add, self.guest
-        for name in "print-parent", "annotate", "context-info", "irq-info", "markers", "hash-ptr":
-            add(name, True)
-        for name in "sym-offset", "sym-addr", "verbose", "latency-format", "record-tgid":
+        """In the order of Linux's trace_options."""
+        add, guest, cmdlines = self.options.add, self.guest, self.kernel.cmdlines
+        add("print-parent", True)
+        for name in "sym-offset", "sym-addr", "verbose", "raw", "hex", "bin", "block":
             add(name)
-        add("pause-on-trace")
-        add("disable_on_free")
-        add("overwrite", True, lambda on: self._apply())
-        add("stacktrace", False, lambda on: guest.set(stacktrace=on))
-        add("event-fork", False, lambda on: guest.event_pids.set(follow_fork=on))
-        add("function-fork", False, lambda on: guest.function_pids.set(follow_fork=on))
         if not self.name:
             add("trace_printk", True, lambda on: guest.set(trace_printk=on))
-            add("printk-msg-only")
-            add("record-cmd", True, self.kernel.cmdlines.set_recording)
+        add("annotate", True)
+        add("printk-msg-only")
+        add("context-info", True)
+        add("latency-format")
+        if not self.name:
+            add("record-cmd", True, cmdlines.set_recording)
+        add("record-tgid", False, cmdlines.record_tgids)
+        add("overwrite", True, lambda on: self._apply())
+        add("disable_on_free")
+        add("irq-info", True)
+        add("markers", True)
+        add("event-fork", False, lambda on: guest.event_pids.set(follow_fork=on))
+        add("pause-on-trace")
+        add("hash-ptr", True)
+        add("function-fork", False, lambda on: guest.function_pids.set(follow_fork=on))
+        add("stacktrace", False, lambda on: guest.set(stacktrace=on))
+
+    def inherit_options(self, top: "Instance") -> None:
+        for name in self.options.defined.keys() - {"event-fork", "function-fork"}:
+            self.options[name] = top.options[name]
 
     def event_file(self, event: TraceEvent) -> EventFile:
         if self.removed:
@@ -118,6 +138,10 @@ class Instance:
 
     def is_enabled(self, event: TraceEvent) -> bool:
         return event in self.event_files and self.event_files[event].enabled
+
+    def is_active(self, event: TraceEvent) -> bool:
+        """Enabled, or in soft mode. Linux's set_event and subsystem `enable` files count both."""
+        return event in self.event_files and self.event_files[event].is_active
 
     def set_events(self, events: list[TraceEvent], enabled: bool) -> None:
         """Enable or disable all of them, or none."""
@@ -213,24 +237,36 @@ class Instance:
                 self.snapshot_buffer.resize(*before)
             raise
 
+    def _check_resizable(self, cpu: int | None = None) -> None:
+        if self.listed_cpus.total() if cpu is None else self.listed_cpus[cpu]:
+            raise KernelError(errno.EBUSY, "trace or snapshot is open for reading")
+
     def resize(self, size: int, cpu: int | None = None) -> None:
         """`size` is in bytes, for each CPU."""
+        if cpu is None or pages_for(size, self.buffer.page_size) != self.buffer.pages[cpu]:
+            self._check_resizable(cpu)
+        self._resize(size, cpu)
+
+    def _resize(self, size: int, cpu: int | None = None) -> None:
         pages = pages_for(size, self.buffer.page_size)
         wanted = [pages if cpu in (None, n) else old for n, old in enumerate(self.buffer.pages)]
         self._reshape(wanted, self.buffer.page_size)
+        size = pages * self.buffer.cpus[0].page_data_size
+        self.sizes = [size if cpu in (None, n) else old for n, old in enumerate(self.sizes)]
         self.expanded = True
 
     def expand(self) -> None:
         if not self.expanded:
-            self.resize(DEFAULT_BUFFER_KB << 10)
+            self._resize(DEFAULT_BUFFER_KB << 10)
 
     def set_subbuf_size(self, kilobytes: int) -> None:
         """Rounded up to a power of two pages. The buffers keep their size, and are cleared."""
         if not 0 < kilobytes <= MAX_SUBBUF_KB:
             raise KernelError(errno.EINVAL, f"a sub-buffer is from 1 to {MAX_SUBBUF_KB} kB")
         page_size = max(4096, 1024 << (kilobytes - 1).bit_length())
-        sizes = [buffer.pages * buffer.page_data_size for buffer in self.buffer.cpus]
-        self._reshape([pages_for(size, page_size) for size in sizes], page_size)
+        if page_size != self.buffer.page_size:
+            self._check_resizable()
+            self._reshape([pages_for(size, page_size) for size in self.sizes], page_size)
 
     def allocate_snapshot(self) -> RingBuffer:
         if self.snapshot_buffer is None:
@@ -250,6 +286,12 @@ class Instance:
         """Swap the buffers, as Linux does: tracing goes on after the last snapshot's records."""
         self.buffer, self.snapshot_buffer = self.allocate_snapshot(), self.buffer
         self._apply()
+
+    def printer(self, buffer: RingBuffer) -> Printer:
+        """A tracer with a layout of its own ignores the raw, hex and bin options."""
+        if self.tracer.name in ("nop", "function") and any(self.options[n] for n in RAW_OPTIONS):
+            return RawPrinter(self, buffer)
+        return self.tracer.printer(buffer)
 
     # What printing needs: see print_fmt.PrintContext.
 
@@ -326,6 +368,7 @@ class Instances:
         if len(self.named) >= MAX_INSTANCES:
             raise KernelError(errno.ENOMEM, f"the limit is {MAX_INSTANCES} instances")
         instance = self.named[name] = Instance(kernel, name)
+        instance.inherit_options(self.top)
         self._link()
         for listener in self._listeners:
             listener.instance_created(instance)

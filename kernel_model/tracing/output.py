@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import count
 from typing import TYPE_CHECKING
 
 from kernel_model.kstrtox import to_text
@@ -73,6 +74,7 @@ class Printer:
         self.options = instance.options
         self.buffer = buffer
         self._held: Entry | None = None  # the latency format needs the time of the next record
+        self._index = count()  # of the record, in the verbose latency format
         self.refresh()
 
     def refresh(self) -> None:
@@ -98,10 +100,14 @@ class Printer:
     def bare_line(self, record: bytes) -> str | None:
         """The whole line for a record that is printed without any columns."""
         event_id = record[0] | record[1] << 8
-        if not event_id or not self.options["context-info"]:
-            return self.body(record) + "\n"
+        if (message := self.message_only(record)) is not None:
+            return message
+        return None if event_id and self.options["context-info"] else self.body(record) + "\n"
+
+    def message_only(self, record: bytes) -> str | None:
+        """The text of a marker or a trace_printk(), if printk-msg-only is set."""
         if self.options["printk-msg-only"]:
-            event = self.instance.kernel.events.by_id.get(event_id)
+            event = self.instance.kernel.events.by_id.get(record[0] | record[1] << 8)
             if isinstance(event, Message):
                 return event.message(self.instance, record)
         return None
@@ -113,7 +119,7 @@ class Printer:
         if not self.options["context-info"]:
             return text
         if not self.options["latency-format"]:
-            return text + self.columns_header()
+            return text if self.options["verbose"] else text + self.columns_header()
         if not self._counts()[0]:
             return text
         return text + self.latency_header() + ("" if self.options["verbose"] else _LATENCY_COLUMNS)
@@ -209,7 +215,8 @@ class Printer:
         clock = self.instance.clock
         elapsed, delay = max(0, stamp - clock.at(self.buffer.time_start)), next_stamp - stamp
         if self.options["verbose"]:
-            task = f"{self.comm(pid):>16} {pid:7} {cpu:3} {flags} {preempt_count:08x} 00000000"
+            state = f"{flags} {preempt_count:08x} {next(self._index):08x}"
+            task = f"{self.comm(pid):>16} {pid:7} {cpu:3} {state}"
             time = f"[{stamp:016x}] {elapsed} (+{delay})"
             if clock.in_ns:
                 time = f"[{(stamp + 500) // 1000:08x}] {elapsed / 1e6:.3f}ms (+{delay / 1e6:.3f}ms)"

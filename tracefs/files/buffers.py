@@ -4,16 +4,11 @@ import errno
 import re
 
 from kernel_model.errors import KernelError
-from kernel_model.kstrtox import strip
 from kernel_model.tracing.instance import DEFAULT_BUFFER_KB, Instance
-from kernel_model.tracing.ring_buffer import CpuBuffer, walk
+from kernel_model.tracing.ring_buffer import walk
 from kernel_model.tracing.trace_clock import TRACE_CLOCKS
 from tracefs.files.node import File, Handle
-from tracefs.files.simple import TextFile, number_file
-
-
-def _kilobytes(buffer: CpuBuffer) -> int:
-    return buffer.pages * buffer.page_data_size >> 10
+from tracefs.files.simple import TextFile, number_file, parse_name
 
 
 def _unexpanded(instance: Instance, cpus: int) -> str:
@@ -23,8 +18,8 @@ def _unexpanded(instance: Instance, cpus: int) -> str:
 def buffer_size_kb(instance: Instance, cpu: int | None = None) -> File:
     def get() -> str:
         if cpu is not None:
-            return str(_kilobytes(instance.buffer.cpus[cpu]))
-        sizes = set(map(_kilobytes, instance.buffer.cpus))
+            return str(instance.sizes[cpu] >> 10)
+        sizes = {size >> 10 for size in instance.sizes}
         return "X" if len(sizes) > 1 else f"{sizes.pop()}{_unexpanded(instance, 1)}"
 
     def put(kilobytes: int) -> None:
@@ -37,8 +32,8 @@ def buffer_size_kb(instance: Instance, cpu: int | None = None) -> File:
 
 def buffer_total_size_kb(instance: Instance) -> File:
     def show() -> str:
-        cpus = instance.buffer.cpus
-        return f"{sum(map(_kilobytes, cpus))}{_unexpanded(instance, len(cpus))}\n"
+        total = sum(size >> 10 for size in instance.sizes)
+        return f"{total}{_unexpanded(instance, len(instance.sizes))}\n"
 
     return TextFile(show)
 
@@ -69,14 +64,15 @@ class FreeBuffer(File, Handle):
     def release(self) -> None:
         if self._instance.options["disable_on_free"]:
             self._instance.tracing_on = False
-        self._instance.resize(0)
+        if not self._instance.listed_cpus.total():
+            self._instance.resize(0)
 
 
 def trace_clock(instance: Instance) -> File:
     def show() -> str:
         return " ".join(f"[{n}]" if n == instance.clock.name else n for n in TRACE_CLOCKS) + "\n"
 
-    return TextFile(show, lambda text: instance.set_clock(strip(text)))
+    return TextFile(show, lambda text: instance.set_clock(parse_name(text)))
 
 
 def tracing_cpumask(instance: Instance) -> File:
@@ -87,11 +83,15 @@ def tracing_cpumask(instance: Instance) -> File:
         return f"{digits[:-8]},{digits[-8:]}\n".lstrip(",")
 
     def store(text: str) -> None:
-        groups = [group for group in re.split(r"[,\s]+", strip(text)) if group]
+        groups = [group for group in re.split(r"[,\s]+", parse_name(text)) if group]
         if not all(re.fullmatch("[0-9a-fA-F]+", group) for group in groups):
             raise KernelError(errno.EINVAL, "a CPU mask is hexadecimal, without 0x")
         mask = int("".join(group.zfill(8) for group in groups) or "0", 16)
-        if mask >> count or any(len(group) > 8 for group in groups):
+        if (
+            mask >> count
+            or len(groups) > -(-count // 32)
+            or any(len(group) > 8 for group in groups)
+        ):
             raise KernelError(errno.EOVERFLOW, f"the mask names a CPU beyond the {count} there are")
         instance.cpumask = mask
 

@@ -10,8 +10,9 @@ from kernel_model.tracing.events import TraceEvent
 from kernel_model.tracing.instance import Instance
 from kernel_model.tracing.pid_list import PidList
 from tracefs.files import filters, triggers
+from tracefs.files.guards import Perishable
 from tracefs.files.node import Directory, File, Generated, Lazy, Node, Union
-from tracefs.files.simple import TextFile, WordFile, lines, parse_flag
+from tracefs.files.simple import TextFile, WordFile, lines, parse_flag, parse_name
 
 _HEADER_EVENT = """\
 # compressed entry header
@@ -41,10 +42,15 @@ def _enable_many(instance: Instance, events: Callable[[], Iterable[TraceEvent]])
         return [event for event in events() if event.can_enable]
 
     def show() -> str:
-        states = set(map(instance.is_enabled, members()))
+        states = set(map(instance.is_active, members()))
         return "X\n" if len(states) > 1 else f"{states.pop():d}\n" if states else "?\n"
 
-    return TextFile(show, lambda text: instance.set_events(members(), parse_flag(text)))
+    def store(text: str) -> None:
+        if not members():
+            raise KernelError(errno.EINVAL, "its events were removed while this file was open")
+        instance.set_events(members(), parse_flag(text))
+
+    return TextFile(show, store)
 
 
 def _enable_one(instance: Instance, event: TraceEvent) -> File:
@@ -53,29 +59,41 @@ def _enable_one(instance: Instance, event: TraceEvent) -> File:
 
 
 def _event_directory(instance: Instance, event: TraceEvent) -> Directory:
-    files: dict[str, Callable[[], Node]] = {
-        "format": lambda: TextFile(event.format),
-        "id": lambda: TextFile(lambda: f"{event.id}\n"),
+    def exists() -> bool:
+        found = instance.kernel.events.find(event.system, event.name)
+        return found is event and not instance.removed
+
+    def perishable(make: Callable[[], File], *, pins: bool = True) -> Callable[[], Node]:
+        return lambda: Perishable(make(), exists, pins_instance=pins)
+
+    state = partial(instance.event_file, event)
+    files = {
+        "format": perishable(lambda: TextFile(event.format), pins=False),
+        "id": perishable(lambda: TextFile(lambda: f"{event.id}\n"), pins=False),
     }
     if event.can_enable:
-        files["enable"] = partial(_enable_one, instance, event)
-        files["filter"] = lambda: filters.event_filter(instance.event_file(event))
+        files["enable"] = perishable(partial(_enable_one, instance, event))
+        files["filter"] = perishable(lambda: filters.event_filter(state()))
     if event.is_classic:
         files["enabled"] = files["enable"]
     if event.can_enable or event.name == "print":
-        files["trigger"] = lambda: triggers.trigger(instance.event_file(event))
-        files["hist"] = lambda: triggers.hist(instance.event_file(event))
+        files["trigger"] = perishable(lambda: triggers.trigger(state()), pins=False)
+        files["hist"] = perishable(lambda: triggers.hist(state()))
     return Directory(Lazy(files), 0o755)
 
 
 def _system_directory(instance: Instance, system: str) -> Directory:
     systems = instance.kernel.events.systems
     events = systems[system]
+    directories = Generated(events, lambda name: _event_directory(instance, events[name]))
+    if not any(event.can_enable for event in events.values()):
+        return Directory(directories, 0o755)
     files: dict[str, Callable[[], Node]] = {
         "enable": lambda: _enable_many(instance, lambda: systems.get(system, {}).values()),
-        "filter": lambda: filters.system_filter(instance, system),
+        "filter": lambda: Perishable(
+            filters.system_filter(instance, system), lambda: system in systems, pins_instance=True
+        ),
     }
-    directories = Generated(events, lambda name: _event_directory(instance, events[name]))
     return Directory(Union(directories, Lazy(files)), 0o755)
 
 
@@ -100,7 +118,7 @@ def set_event(instance: Instance) -> File:
     events = instance.kernel.events
 
     def enabled() -> list[TraceEvent]:
-        return [event for event in events if event.can_enable and instance.is_enabled(event)]
+        return [event for event in events if event.can_enable and instance.is_active(event)]
 
     def command(word: str) -> None:
         found = events.matching(word.removeprefix("!"))
@@ -116,7 +134,7 @@ def set_event(instance: Instance) -> File:
 def pid_file(pids: PidList, when_empty: str = "") -> File:
     def store(text: str) -> None:
         try:
-            pids.add([kstrtoul(word) for word in words(text)])
+            pids.add([kstrtoul(word) for word in words(parse_name(text))])
         except KernelError as error:
             raise KernelError(errno.EINVAL, error.strerror) from None
 

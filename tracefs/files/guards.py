@@ -1,4 +1,4 @@
-"""What all the files of an instance have in common."""
+"""What guards an open file against its instance or its event going away."""
 
 import errno
 from collections.abc import Callable, Iterable, Iterator
@@ -39,13 +39,14 @@ class _GuardedFile(File):
     def open(self, flags: int) -> Handle:
         if self._instance.removed:
             raise KernelError(errno.ENODEV, "the instance was removed")
-        return _GuardedHandle(self._instance, self._file.open(flags))
+        return _GuardedHandle(self._instance, self._file.open(flags), self._file.pins_instance)
 
 
 class _GuardedHandle(Handle):
-    def __init__(self, instance: Instance, handle: Handle) -> None:
-        self._instance, self._handle = instance, handle
-        instance.open_files += 1
+    def __init__(self, instance: Instance, handle: Handle, pins: bool) -> None:
+        self._instance, self._handle, self._pins = instance, handle, pins
+        self.seekable = handle.seekable
+        instance.open_files += pins
 
     @contextmanager
     def _logging(self) -> Iterator[None]:
@@ -72,6 +73,36 @@ class _GuardedHandle(Handle):
         return self._handle.ioctl(command, argument)
 
     def release(self) -> None:
-        self._instance.open_files -= 1
+        self._instance.open_files -= self._pins
         with self._logging():
             self._handle.release()
+
+
+class Perishable(File):
+    """A file that may be open when what it stands for is removed. It then gives ENODEV."""
+
+    def __init__(self, file: File, exists: Callable[[], bool], *, pins_instance: bool) -> None:
+        self._file, self._exists = file, exists
+        self.mode, self.pins_instance = file.mode, pins_instance
+
+    def open(self, flags: int) -> Handle:
+        return _PerishableHandle(self._file.open(flags), self._exists)
+
+
+class _PerishableHandle(Handle):
+    def __init__(self, handle: Handle, exists: Callable[[], bool]) -> None:
+        self._handle, self._exists = handle, exists
+
+    def _live(self) -> Handle:
+        if not self._exists():
+            raise KernelError(errno.ENODEV, "it was removed while this file was open")
+        return self._handle
+
+    def read(self, size: int, offset: int) -> bytes:
+        return self._live().read(size, offset)
+
+    def write(self, data: bytes) -> int:
+        return self._live().write(data)
+
+    def release(self) -> None:
+        self._handle.release()

@@ -7,10 +7,15 @@ from kernel_model.tracing.instance import Instance
 from tracefs.files.node import File, Handle
 
 MAX_MARKER = 4096
-MAX_RAW_MARKER = 3072
+
+#: Linux leaves room in a raw marker for an id and the text "<faulted>", and prints that room.
+_LEAST_RAW_MARKER = 4 + 9
 
 #: A page's data less this is the longest marker: record header, common fields, ip, "\n\0".
 _MARKER_OVERHEAD = 8 + 8 + 8 + 2
+
+#: Likewise for a raw marker: record header, common fields, and the id, which Linux counts twice.
+_RAW_MARKER_OVERHEAD = 8 + 8 + 4
 
 
 class TraceMarker(File, Handle):
@@ -45,7 +50,8 @@ class TraceMarkerRaw(TraceMarker):
     function = "tracing_mark_raw_write"
 
     def record(self, data: bytes) -> tuple[bytes, int]:
-        if not 4 <= len(data) <= MAX_RAW_MARKER:
-            reason = f"a raw marker is a 4-byte id and then data, {MAX_RAW_MARKER} bytes at most"
+        room = self.instance.buffer.cpus[0].page_data_size - _RAW_MARKER_OVERHEAD
+        if not 4 <= len(data) <= room:
+            reason = f"a raw marker is a 4-byte id and then data, {room} bytes at most"
             raise KernelError(errno.EINVAL, reason)
-        return bytes(8) + data, len(data)
+        return bytes(8) + data.ljust(_LEAST_RAW_MARKER, b"\0") + bytes(4), len(data)

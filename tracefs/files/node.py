@@ -22,6 +22,9 @@ class WouldBlock(KernelError):
 class Handle:
     """An open file. Each method's default is the answer of a file that lacks the operation."""
 
+    #: If not, lseek must give ESPIPE: that is how bash's `read` knows not to read ahead.
+    seekable = True
+
     def read(self, size: int, offset: int) -> bytes:
         raise KernelError(errno.EINVAL, "this file cannot be read")
 
@@ -50,6 +53,9 @@ class File:
     #: Not 0 only for a file that can be mapped. Such a file goes through the page cache, which
     #: each ioctl on it empties.
     size = 0
+
+    #: Whether having it open keeps its instance from being removed.
+    pins_instance = True
 
     def open(self, flags: int) -> Handle:
         """`flags` are open(2)'s. O_TRUNC among them is what tells `>` from `>>`."""

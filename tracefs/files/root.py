@@ -4,14 +4,14 @@ import os
 from functools import partial
 
 from kernel_model.kernel import Kernel
-from kernel_model.kstrtox import strip, to_text
+from kernel_model.kstrtox import to_text
 from kernel_model.tracing.instance import Instance
 from tracefs.files import buffers, events, ftrace, ktrace, modules, probes, sim, synthetic
 from tracefs.files.definitions import DefinitionFile
 from tracefs.files.guards import InstanceDirectory
 from tracefs.files.markers import TraceMarker, TraceMarkerRaw
 from tracefs.files.node import Directory, Generated, Node
-from tracefs.files.simple import TextFile, flag_file, lines, number_file
+from tracefs.files.simple import TextFile, flag_file, lines, number_file, parse_name
 from tracefs.files.trace import Snapshot, SnapshotRaw, Trace, TracePipe, TracePipeRaw
 
 
@@ -45,7 +45,7 @@ def _instance_files(instance: Instance) -> dict[str, Node]:
         ),
         "buffer_total_size_kb": buffers.buffer_total_size_kb(instance),
         "current_tracer": TextFile(
-            lambda: f"{instance.tracer.name}\n", lambda text: instance.set_tracer(strip(text))
+            lambda: f"{instance.tracer.name}\n", lambda text: instance.set_tracer(parse_name(text))
         ),
         "error_log": TextFile(log.text, lambda text: None, truncate=log.clear),
         "events": events.events_directory(instance),
@@ -58,13 +58,14 @@ def _instance_files(instance: Instance) -> dict[str, Node]:
         "set_ftrace_notrace_pid": events.pid_file(instance.function_no_pids, "no pid\n"),
         "set_ftrace_pid": events.pid_file(instance.function_pids, "no pid\n"),
         "snapshot": Snapshot(instance),
+        "timestamp_mode": TextFile(lambda: "[delta] absolute\n"),  # no record has an absolute stamp
         "trace": Trace(instance),
         "trace_clock": buffers.trace_clock(instance),
         "trace_marker": TraceMarker(instance),
         "trace_marker_raw": TraceMarkerRaw(instance),
         "trace_options": TextFile(
             lambda: options.listing(instance.tracer.name),
-            lambda text: options.apply(strip(text), instance.tracer.name),
+            lambda text: options.apply(parse_name(text), instance.tracer.name),
         ),
         "trace_pipe": TracePipe(instance),
         "tracing_cpumask": buffers.tracing_cpumask(instance),
@@ -100,7 +101,7 @@ def root_directory(kernel: Kernel) -> Directory:
     cmdlines = kernel.cmdlines
 
     def saved_tgids() -> str:
-        tasks = sorted(cmdlines.tasks().items()) if kernel.top.options["record-tgid"] else []
+        tasks = sorted(cmdlines.tasks().items()) if cmdlines.has_tgids else []
         return lines(f"{pid} {tgid}" for pid, (_, tgid) in tasks)
 
     files: dict[str, Node] = {

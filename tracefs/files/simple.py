@@ -146,20 +146,25 @@ class CommandFile(TextFile):
 class WordFile(CommandFile):
     """Gives `command` each word. As on Linux, a word may be split across writes."""
 
-    separators = WHITESPACE
+    separators = WHITESPACE + "\0"
 
     def should_wait(self, text: str) -> bool:
         return True
 
     def run(self, text: str) -> None:
-        for word in words(text.removeprefix(_BYTE_ORDER_MARK)):
+        for word in words(text.removeprefix(_BYTE_ORDER_MARK).replace("\0", " ")):
             self.check_length(word)
             self.command(word)
 
 
+def parse_name(text: str) -> str:
+    """A C program may write its string's NUL too. As on Linux, the text ends there."""
+    return strip(text.partition("\0")[0])
+
+
 def parse_number(text: str) -> int:
     """A decimal number. Linux takes only a newline after it; a CRLF is as plain."""
-    return kstrtoul(text.replace("\r\n", "\n"), 10)
+    return kstrtoul(text.partition("\0")[0].replace("\r\n", "\n"), 10)
 
 
 def parse_flag(text: str) -> bool:

@@ -10,7 +10,7 @@ from kernel_model.tracing.instance import Instance
 from kernel_model.tracing.iterator import Consumer, iterate
 from kernel_model.tracing.ring_buffer import CpuBuffer, RingBuffer
 from tracefs.files.node import File, Handle, WouldBlock, is_truncate
-from tracefs.files.simple import TextHandle, parse_number
+from tracefs.files.simple import Show, TextHandle, parse_number
 
 _LONG_LINE = 4200  # hardly any is longer
 
@@ -29,11 +29,25 @@ class BufferFile(File):
         (buffer if self.cpu is None else buffer.cpus[self.cpu]).reset()
 
     def listing(self, buffer: RingBuffer) -> Iterator[str]:
-        printer = self.instance.tracer.printer(buffer)
+        printer = self.instance.printer(buffer)
         batches = iterate(self.select(buffer), annotate=self.instance.options["annotate"])
         yield printer.header()
         yield from map(printer.format, batches)
         yield printer.flush()
+
+
+class _Listing(TextHandle):
+    """If it is open for reading, it keeps its CPUs' buffers from being resized."""
+
+    def __init__(self, file: BufferFile, flags: int, show: Show, buffer: RingBuffer | None) -> None:
+        super().__init__(show)
+        self._instance = file.instance
+        self._reading = flags & os.O_ACCMODE != os.O_WRONLY
+        self._cpus = [part.cpu for part in file.select(buffer)] if buffer and self._reading else []
+        self._instance.listed_cpus.update(self._cpus)
+
+    def release(self) -> None:
+        self._instance.listed_cpus.subtract(self._cpus)
 
 
 class Trace(BufferFile):
@@ -44,30 +58,31 @@ class Trace(BufferFile):
     def open(self, flags: int) -> Handle:
         if is_truncate(flags):
             self.clear(self.instance.buffer)
-        reading = flags & os.O_ACCMODE != os.O_WRONLY
-        return _TraceHandle(self, pause=reading and self.instance.options["pause-on-trace"])
+        return _TraceHandle(self, flags)
 
 
-class _TraceHandle(TextHandle):
-    def __init__(self, file: Trace, pause: bool) -> None:
-        super().__init__(lambda: file.listing(file.instance.buffer))
-        self._paused = file.instance if pause else None
-        if self._paused:
-            self._paused.pause(True)
+class _TraceHandle(_Listing):
+    def __init__(self, file: Trace, flags: int) -> None:
+        instance = file.instance
+        super().__init__(file, flags, lambda: file.listing(instance.buffer), instance.buffer)
+        self._pauses = self._reading and instance.options["pause-on-trace"]
+        if self._pauses:
+            self._instance.pause(True)
 
     def write(self, data: bytes) -> int:
         return len(data)
 
     def release(self) -> None:
-        if self._paused:
-            self._paused.pause(False)
+        super().release()
+        if self._pauses:
+            self._instance.pause(False)
 
 
 class Snapshot(BufferFile):
     mode = 0o640
 
     def open(self, flags: int) -> Handle:
-        return _SnapshotHandle(self)
+        return _SnapshotHandle(self, flags)
 
     def show(self) -> str | Iterator[str]:
         buffer = self.instance.snapshot_buffer
@@ -100,9 +115,9 @@ class Snapshot(BufferFile):
             instance.free_snapshot()
 
 
-class _SnapshotHandle(TextHandle):
-    def __init__(self, file: Snapshot) -> None:
-        super().__init__(file.show)
+class _SnapshotHandle(_Listing):
+    def __init__(self, file: Snapshot, flags: int) -> None:
+        super().__init__(file, flags, file.show, file.instance.snapshot_buffer)
         self._file = file
 
     def write(self, data: bytes) -> int:
@@ -112,6 +127,8 @@ class _SnapshotHandle(TextHandle):
 
 class _PipeHandle(Handle):
     """Consumes as it is read, and blocks when there is nothing."""
+
+    seekable = False
 
     def __init__(self, file: BufferFile) -> None:
         self.file = file
@@ -143,6 +160,8 @@ class _PipeHandle(Handle):
 
     def poll(self) -> bool:
         """As on Linux, buffer_percent is the mark only for one CPU's pipe."""
+        if self.instance.options["block"]:
+            return True
         if self.file.cpu is None or self.pending:
             return self._has_data()
         return any(b.is_filled_to(self.instance.buffer_percent) for b in self.buffers())
@@ -164,8 +183,9 @@ class _TextPipe(_PipeHandle):
         super().__init__(file)
         self._cpus = cpus
         self.instance.piped_cpus |= cpus
-        self._printer = self.instance.tracer.printer(self.instance.buffer)
+        self._printer = self.instance.printer(self.instance.buffer)
         self._has_read = False
+        self._has_waited = False
 
     def produce(self, size: int) -> bytes:
         """Take no more records than will be read, so that closing the file loses none."""
@@ -180,7 +200,18 @@ class _TextPipe(_PipeHandle):
         return to_bytes("".join(pieces))
 
     def at_end(self) -> bool:
-        return self._has_read and not self.instance.tracing_on
+        """Only a read that would wait sees the end. With O_NONBLOCK it gets EAGAIN, as on Linux."""
+        return self._has_waited and self._has_read and not self.instance.tracing_on
+
+    def readable(self) -> bool:
+        self._has_waited = True
+        return super().readable()
+
+    def read(self, size: int, offset: int) -> bytes:
+        try:
+            return super().read(size, offset)
+        finally:
+            self._has_waited = False
 
     def release(self) -> None:
         self.instance.piped_cpus -= self._cpus
