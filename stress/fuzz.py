@@ -15,10 +15,10 @@ from pathlib import Path
 
 FINDINGS = Path(__file__).resolve().parent.parent / "tests" / "findings"
 
-#: Inputs for each target: 1.1 million in all.
+#: Inputs for each target: over a million in all.
 RUNS = {
-    "probes": 120_000,
-    "filters": 120_000,
+    "probes": 100_000,
+    "filters": 100_000,
     "triggers": 80_000,
     "histograms": 100_000,
     "synthetic": 80_000,

@@ -66,6 +66,9 @@ class FileTarget:
         if re.search(r"^\[.{12,}?\] (Oops|BUG|Traceback)", log.text(), re.MULTILINE):
             raise AssertionError(log.text())
         log.clear()
+        if self._accepted > 2000 or (self._accepted > 20 and self._read_text() != self._text):
+            sim.close()
+            self._boot()
 
     def _undo(self) -> None:
         sim = self._sim
@@ -77,9 +80,6 @@ class FileTarget:
                 sim.write(self.path)
         if self.path == "dynamic_events" and self._read_text() != self._text:
             raise AssertionError("the text was left patched")
-        if self._accepted > 2000 or (self._read_text() != self._text and self._accepted > 20):
-            sim.close()
-            self._boot()
 
 
 class BtfTarget:

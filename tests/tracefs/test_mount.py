@@ -193,3 +193,11 @@ def test_unsuitable_directories(tmp_path):
 def test_a_bad_option_is_reported_by_the_launcher(place, option, value):
     assert value in refusal(tracefs("mount", "--background", option, value, place))
     assert not os.path.exists(place)
+
+
+def test_a_shell_reads_a_pipe_line_by_line(mount):
+    script = "echo a > trace_marker; echo b > trace_marker; { read x; read y; } < trace_pipe"
+    output = subprocess.check_output(
+        ["bash", "-c", f'{script}; echo "${{x: -1}}${{y: -1}}"'], cwd=mount(), timeout=30
+    )
+    assert output == b"ab\n"

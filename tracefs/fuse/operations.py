@@ -188,6 +188,7 @@ class Operations:
         info = info[0]
         file = self._fs.open(path.decode("latin-1"), info.flags, self._session.request.pid)
         info.direct_io = not file.mappable
+        info.nonseekable = not file.handle.seekable  # or a shell's `read` would seek back
         info.fh = handle = next(self._handles)
         self._files[handle] = file
 

@@ -54,7 +54,7 @@ __always_inline bool submit_to_file(struct trace_event_file *file, void *record,
 		event_triggers_call(file, record, size, false);
 	if (!file->soft_disabled && (!file->filter || file->filter(record))) {
 		written = write_record(file->tr, record, size);
-		if (unlikely(file->tr->stacktrace))
+		if (unlikely(file->tr->stacktrace) && file != file->tr->marker_file)
 			__trace_stack(file->tr);
 	}
 	if (unlikely(file->triggers))
