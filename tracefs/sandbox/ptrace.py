@@ -11,6 +11,7 @@ import os
 import signal
 import struct
 import threading
+import time
 from collections import deque
 from ctypes import c_int, c_long, c_void_p
 
@@ -42,6 +43,7 @@ AUDIT_ARCH_X86_64 = 0xC000003E
 
 _WALL = 0x40000000
 _FAIR_PERIOD = 4
+_POLL_SECONDS = 0.00015
 _WNOTHREAD = 0x20000000
 
 # PyDLL keeps the interpreter lock. Requests return at once, and to give the lock up for each one
@@ -134,7 +136,7 @@ class Waiter:
         """A pid and its wait status; pid 0 if woken; ChildProcessError if no tracee is left."""
         if self._collected:
             return self._collected.popleft()
-        pid = _libc.waitpid(-1, self._pointer, _WALL | _WNOTHREAD)
+        pid = self._poll() or _libc.waitpid(-1, self._pointer, _WALL | _WNOTHREAD)
         if pid > 0:
             event = pid, self._status.value
             if next(self._turns) % _FAIR_PERIOD == 0:
@@ -144,6 +146,15 @@ class Waiter:
         if code != errno.EINTR:
             raise OSError(code, os.strerror(code))
         return 0, 0
+
+    def _poll(self) -> int:
+        """The next stop is usually microseconds away, and waking an idle CPU takes far longer."""
+        deadline = time.monotonic() + _POLL_SECONDS
+        while not (pid := _libc.waitpid(-1, self._pointer, _WALL | _WNOTHREAD | os.WNOHANG)):
+            if time.monotonic() > deadline:
+                break
+            os.sched_yield()
+        return int(pid)
 
     def _collect(self) -> None:
         """waitpid favours the newest tracees, and two busy ones would starve all the others."""
