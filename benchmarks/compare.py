@@ -71,7 +71,11 @@ def main() -> None:
         linux, here = (statistics.median(r[key] for r in side) / divisor for side in (theirs, ours))
         ratio = here / linux if is_rate else linux / here
         figures = " | ".join(f"{float(f'{value:.3g}'):g} {unit}" for value in (linux, here))
-        print(f"| {title} | {figures} | {ratio:.3g}x | {target} |")
+        ratios = [
+            (a[key] / b[key]) ** (1 if is_rate else -1) for a, b in zip(ours, theirs, strict=True)
+        ]
+        spread = f"{min(ratios):.2g} to {max(ratios):.2g}"
+        print(f"| {title} | {figures} | {ratio:.2g}x ({spread}) | {target} |")
     print()
     scale.main()
 

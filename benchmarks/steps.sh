@@ -65,7 +65,7 @@ kprobe() {
     echo 'p:read vfs_read $arg1 $arg2 $arg3 $arg4' > kprobe_events
     echo 1 > events/kprobes/read/enable
     events_per_second kprobe loop 300000 1s
-    events_per_second kprobe_dd real_dd 20000
+    events_per_second kprobe_dd real_dd 10000
     echo 0 > events/kprobes/read/enable
     echo > kprobe_events
     echo 1 > tracing_on

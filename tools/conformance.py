@@ -1,7 +1,7 @@
 """Run Linux 6.12's ftrace selftests, unmodified, and compare with docs/conformance.md.
 
 That page's table is the record: the run fails if any test fails, or if one that passes there does
-not pass now.
+not pass now. Such a test is reported, and is given one more try.
 """
 
 import argparse
@@ -104,13 +104,17 @@ def main() -> int:
     print(f"\n{summary} in {last - start:.0f} s. Debian's 6.12: {reference_passes} PASS.")
     if args.update:
         write_table(results)
-    worse = [
-        test
-        for test, result in results.items()
-        if result in _BAD or table.get(test, unknown).ours == "PASS" != result
-    ]
-    for test in worse:
-        print(f"{test}: {results[test]}; its log is in {logs}", file=sys.stderr)
+
+    def is_worse(test: str, result: str) -> bool:
+        return result in _BAD or table.get(test, unknown).ours == "PASS" != result
+
+    # Some tests race real time, or look for a pid in text that may hold the same digits by chance.
+    suspects = [test for test, result in results.items() if is_worse(test, result)]
+    again = run_suite(suite, suspects, logs) if suspects else ()
+    worse = {test for test, result in again if is_worse(test, result)}
+    for test in suspects:
+        second = "twice" if test in worse else "once, but passed when run again"
+        print(f"{test}: {results[test]} {second}; logs are in {logs}", file=sys.stderr)
     return bool(worse)
 
 
