@@ -158,21 +158,21 @@ class Printer:
     def format(self, entries: Sequence[Entry]) -> str:
         if self.options["latency-format"]:
             return "".join(map(self._latency_step, entries))
-        in_ns = self.instance.clock.in_ns
-        remembered, pieces = self._remembered, [self.flush()]
-        last, time = -1, ""
+        in_ns, remembered = self.instance.clock.in_ns, self._remembered
+        pieces, since, until, time = [self.flush()], 0, 0, ""
         for stamp, cpu, record in entries:  # the hot loop of `cat trace`: most records recur
-            before, after = remembered[cpu].get(record) or self._split_line(cpu, record)
-            if not before:
-                pieces.append(after)
-                continue
-            if not in_ns:
-                time = f"{stamp:12}"
-            elif (microseconds := (stamp + 500) // 1000) != last:
-                last = microseconds
-                digits = str(microseconds).zfill(7)
-                time = f"{digits[:-6]:>5}.{digits[-6:]}"
-            pieces += before, time, after
+            try:
+                before, after = remembered[cpu][record]
+            except KeyError:
+                before, after = self._split_line(cpu, record)
+            if not since <= stamp < until:  # and so do most time stamps, once they are rounded
+                if in_ns:
+                    since = stamp - (stamp + 500) % 1000
+                    until, digits = since + 1000, str(since + 500).zfill(10)
+                    time = digits[:-9].rjust(5) + "." + digits[-9:-3]
+                else:
+                    time = f"{stamp:12}"
+            pieces += (before, time, after) if before else (after,)
         return "".join(pieces)
 
     def flush(self) -> str:
