@@ -2,6 +2,7 @@
 
 import errno
 import heapq
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from kernel_model.errors import KernelError
 from kernel_model.kstrtox import to_bytes
 from kernel_model.machine.structs import Struct
 from kernel_model.tracing.fields import COMMON_FIELDS, Field
+from kernel_model.tracing.ring_buffer import Watermark
 
 if TYPE_CHECKING:
     from kernel_model.kernel import Kernel
@@ -87,7 +89,7 @@ class Events:
         self.systems: dict[str, dict[str, TraceEvent]] = {}
         self.by_id: dict[int, TraceEvent] = {}
         self._allocated: set[TraceEvent] = set()
-        self._retired: list[int] = []  # of events that are gone, but whose records still print
+        self._retired: deque[tuple[int, Watermark]] = deque()  # gone, but their records print
         self._free_ids: list[int] = []
         self._next_id = FIRST_ID
 
@@ -106,7 +108,7 @@ class Events:
             for instance in self._kernel.instances:
                 instance.reset_buffers()
             while self._retired:
-                self._release_id(self._retired.pop())
+                self._release_id(self._retired.pop()[0])
         if not self._free_ids:
             raise KernelError(errno.ENODEV, f"all {LAST_ID} event ids are in use")
         return heapq.heappop(self._free_ids)
@@ -149,6 +151,7 @@ class Events:
         Its id may be reused, so as on Linux each buffer that it was recorded in is cleared. With
         `keep_records` the id is set aside instead, and the records still print.
         """
+        recorded_in = [file.instance for file in event.files.values() if file.was_enabled]
         for file in list(event.files.values()):
             if file.was_enabled and not keep_records:
                 file.instance.reset_buffers()
@@ -159,9 +162,20 @@ class Events:
         if event in self._allocated:
             self._free_call(event, event.guest)
         if keep_records:
-            self._retired.append(event.id)
+            self._retire(event.id, recorded_in)
         else:
             self._release_id(event.id)
+
+    def _retire(self, event_id: int, instances: list["Instance"]) -> None:
+        """Keep one id, and look at two older ones, so that those that can go never pile up."""
+        for _ in range(min(2, len(self._retired))):
+            older = self._retired.popleft()
+            if older[1].has_passed:
+                self._release_id(older[0])
+            else:
+                self._retired.append(older)
+        buffers = (buffer for instance in instances for buffer in instance.buffers())
+        self._retired.append((event_id, Watermark(buffers)))
 
     def matching(self, pattern: str) -> list[TraceEvent]:
         """The events that a word in set_event means: NAME, SYSTEM, or SYSTEM:NAME with any `*`."""

@@ -219,11 +219,11 @@ class Instance:
 
     # The buffers.
 
-    def _buffers(self) -> list[RingBuffer]:
+    def buffers(self) -> list[RingBuffer]:
         return [self.buffer, self.snapshot_buffer] if self.snapshot_buffer else [self.buffer]
 
     def reset_buffers(self) -> None:
-        for buffer in self._buffers():
+        for buffer in self.buffers():
             buffer.reset()
 
     def _reshape(self, pages: list[int], page_size: int) -> None:
@@ -325,7 +325,7 @@ class Instance:
             file.close()
         for pids in self.event_pids, self.event_no_pids, self.function_pids, self.function_no_pids:
             pids.clear()
-        for buffer in self._buffers():
+        for buffer in self.buffers():
             buffer.free()
         self.kernel.machine.free(self.guest)
         self.removed = True

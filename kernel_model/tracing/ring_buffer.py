@@ -7,7 +7,7 @@ Pages and records are numbered from 0, for ever. On each CPU, at every moment:
 
 import errno
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate, repeat
 
@@ -197,6 +197,21 @@ class CpuBuffer:
         return PAGE_HEADER.pack(stamp, commit) + data.ljust(self.page_data_size, b"\0")
 
 
+class Watermark:
+    """Remembers how far some buffers had been written, to tell later if all of that is gone."""
+
+    def __init__(self, buffers: Iterable["RingBuffer"]) -> None:
+        cpus = (cpu for buffer in buffers for cpu in buffer.cpus)
+        self._marks = [(cpu, cpu.resets, cpu.guest.written) for cpu in cpus if cpu.entries]
+
+    @property
+    def has_passed(self) -> bool:
+        return all(
+            cpu.resets != resets or cpu.guest.next_unread >= written
+            for cpu, resets, written in self._marks
+        )
+
+
 class RingBuffer:
     """A buffer for each CPU. `address` is the guest's array of them."""
 
@@ -249,5 +264,6 @@ class RingBuffer:
 
     def free(self) -> None:
         for buffer in self.cpus:
+            buffer.resets += 1
             buffer.free()
         self._machine.heap.free(self.address)
