@@ -19,6 +19,7 @@ from unicorn import x86_const
 
 from kernel_model.errors import KernelError
 from kernel_model.kstrtox import U64_MAX, signed
+from kernel_model.machine.exit_checks import check_after_each_access
 from kernel_model.machine.image import vmlinux
 from kernel_model.machine.log import Log
 from kernel_model.machine.memory import PAGE_SIZE, Heap, Memory
@@ -39,6 +40,7 @@ _U64 = struct.Struct("<Q")
 _PADDING = (0,) * 8
 _BREAKPOINT = 3
 _EXCEPTIONS = {0: "divide error", 1: "debug trap", 6: "invalid opcode", 13: "general protection"}
+_ACCESSES = {unicorn.UC_MEM_WRITE: "write", unicorn.UC_MEM_FETCH: "fetch"}
 _RIP, _RSP, _RDI = x86_const.UC_X86_REG_RIP, x86_const.UC_X86_REG_RSP, x86_const.UC_X86_REG_RDI
 
 
@@ -57,6 +59,7 @@ class Machine:
         self.emulator: Any = unicorn.Uc(unicorn.UC_ARCH_X86, unicorn.UC_MODE_64)
         self.emulator.ctl_set_tcg_buffer_size(_TRANSLATION_CACHE_SIZE)
         self.emulator.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
+        check_after_each_access(self.emulator, False)
         self.memory = memory = Memory(self.emulator)
         data_start = self.image.sections[".rodata"].start
         memory.map(self.image.text.start, len(self.image.text), executable=True)
@@ -86,6 +89,8 @@ class Machine:
         self._callout_numbers = itertools.count(constants["HC_FIRST_DYNAMIC"])
         self._depth = 0
         self._stop_reason = ""
+        self._page_fault = (0, 0)  # the latest: its kind of access, and its page
+        self._watchers = 0
 
         self.emulator.hook_add(unicorn.UC_HOOK_TLB_FILL, self._fill_tlb)
         self.emulator.hook_add(unicorn.UC_HOOK_INTR, self._exception)
@@ -198,16 +203,22 @@ class Machine:
                 ip = self.exception_table.get(self.emulator.reg_read(_RIP), 0)
                 if ip:
                     continue
-                raise GuestFault(str(error).partition(" (")[0].lower()) from None
+                raise GuestFault(self._describe(error)) from None
             finally:
                 self.transitions += 1
             reply = _REPLY.unpack_from(self._data, self._mailbox)
             if not reply[0]:
                 reason, self._stop_reason = self._stop_reason, ""
-                if not self.emulator.reg_read(_RIP):  # the address that emu_start was to stop at
-                    reason = "jump to a NULL pointer"
                 raise GuestFault(reason or "unexpected halt")
             return reply
+
+    def _describe(self, error: Any) -> str:
+        if error.errno != unicorn.UC_ERR_EXCEPTION:
+            return str(error).partition(" (")[0].lower()
+        if not self.emulator.reg_read(_RIP):
+            return "jump to a NULL pointer"
+        access, page = self._page_fault
+        return f"invalid memory {_ACCESSES.get(access, 'read')} in the page at {page:#x}"
 
     def _serve_and_recover(self) -> int:
         ip = self._resume
@@ -249,10 +260,14 @@ class Machine:
         """Grant a page all its permissions at once, or reads and writes would evict each other.
 
         Data must not be executable: Unicorn checks each write to such a page for stale code.
+        Refusing an unmapped page here stops the guest exactly at the instruction that wanted it.
         """
         region = self.memory.region(address)
+        if region is None:
+            self._page_fault = access, address
+            return False
         entry.paddr = address
-        entry.perms = region.permissions if region else unicorn.UC_PROT_ALL
+        entry.perms = region.permissions
         return True
 
     def _exception(self, _: Any, vector: int, data: None) -> None:
@@ -281,12 +296,17 @@ class Machine:
             begin=addresses.start,
             end=addresses.stop - 1,
         )
-        self.emulator.ctl_flush_tb()
+        self._count_watchers(+1)
         try:
             yield
         finally:
             self.emulator.hook_del(hook)
-            self.emulator.ctl_flush_tb()
+            self._count_watchers(-1)
+
+    def _count_watchers(self, change: int) -> None:
+        self._watchers += change
+        check_after_each_access(self.emulator, self._watchers > 0)
+        self.emulator.ctl_flush_tb()
 
     def _printk(self, template: int, arguments: int, *_: int) -> None:
         values = iter(struct.unpack("<8Q", self.memory.read(arguments, 64)))

@@ -1,11 +1,12 @@
 import errno
+import platform
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kernel_model.errors import KernelError
-from kernel_model.machine import clock
+from kernel_model.machine import clock, exit_checks
 from kernel_model.machine.memory import Allocator
 from kernel_model.patching.assembler import assemble
 
@@ -22,7 +23,8 @@ def sabotage(model, function, source):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("xor eax, eax; mov [rax], rax", "invalid memory write"),
+        ("xor eax, eax; mov [rax], rax", "invalid memory write in the page at 0x0"),
+        ("mov eax, 0x5000; mov rax, [rax]", "invalid memory read in the page at 0x5000"),
         ("xor eax, eax; jmp rax", "jump to a NULL pointer"),
         ("mov eax, 0x1000; jmp rax", "invalid memory fetch"),
         ("ud2", "invalid instruction"),
@@ -46,6 +48,34 @@ def test_a_fault_is_an_oops_and_the_task_goes_on(make_model, source, cause):
     model.put("events/syscalls/sys_exit_openat/enable", 1)
     model.open_file(task, fd=9)
     assert model.body() == ["sys_openat -> 0x9"]
+
+
+@pytest.mark.parametrize("access", ["mov [rax], rbx", "mov rbx, [rax]", "add [rax], rbx"])
+def test_nothing_runs_after_the_access_that_faults(make_model, access):
+    model = make_model(expect_oops=True)
+    sabotage(model, "do_filp_open", f"xor eax, eax; mov ecx, 1; {access}; mov ecx, 2; ud2")
+    model.open_file(model.task())
+    log = model.cat("sim/dmesg")
+    assert "RIP: do_filp_open+0x7/" in log
+    assert f"RCX: {1:016x}" in log
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only the x86-64 wheel is known")
+def test_the_pinned_unicorn_has_the_switch_for_exit_checks():
+    assert exit_checks.switch_offset() is not None
+
+
+def test_a_unicorn_without_the_switch_gives_the_same_trace(make_model, monkeypatch):
+    def trace():
+        model = make_model()
+        model.put("current_tracer", "function_graph")
+        model.open_file(model.task())
+        return model.cat("trace")
+
+    usual = trace()
+    monkeypatch.setattr(exit_checks, "switch_offset", lambda: None)
+    assert "do_filp_open()" in usual
+    assert trace() == usual
 
 
 def test_a_runaway_loop_is_an_oops(make_model, monkeypatch):
