@@ -7,6 +7,7 @@ Two more kernels are built to compare: one with no ktrace points, and one where 
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -63,10 +64,18 @@ def _start(kernel: Kernel, method: str) -> None:
         kernel.top.set_events(kernel.events.matching(pattern), True)
 
 
+def _run(
+    kernel: Kernel, workload: str, rounds: int, meanwhile: AbstractContextManager[None]
+) -> None:
+    text = Path(workloads.__file__).with_name(f"{workload}.workload").read_bytes()
+    kernel.workloads.run(parse(text.replace(b"forever {", b"repeat %d {" % rounds), workload))
+    with meanwhile:
+        kernel.clock.step(rounds * ROUND_NS)
+    assert not kernel.call("workload_kill") & 0xFFFFFFFF, "the workload did not finish"
+
+
 def measure(workload: str, method: str, rounds: int = ROUNDS) -> Cost:
     """`method` is off, ktrace, tracepoint or kprobe."""
-    text = Path(workloads.__file__).with_name(f"{workload}.workload").read_bytes()
-    script = parse(text.replace(b"forever {", b"repeat %d {" % rounds), workload)
     instructions = 0
 
     def count(address: int, size: int) -> None:
@@ -76,11 +85,9 @@ def measure(workload: str, method: str, rounds: int = ROUNDS) -> Cost:
     kernel = Kernel(deterministic=True)
     assert kernel.ktrace
     with kernel.entered():
+        _run(kernel, workload, 1, nullcontext())  # so that no method pays for filling the slabs
         _start(kernel, method)
-        kernel.workloads.run(script)
-        with kernel.machine.watching(range(1 << 63, 1 << 64), count):
-            kernel.clock.step(rounds * ROUND_NS)
-        assert not kernel.call("workload_kill") & 0xFFFFFFFF, "the workload did not finish"
+        _run(kernel, workload, rounds, kernel.machine.watching(range(1 << 63, 1 << 64), count))
     events = sum(ring.guest.written for ring in kernel.top.buffer.cpus)
     events += sum(buffer.written for buffer in kernel.ktrace.buffers)
     return Cost(instructions, events)
