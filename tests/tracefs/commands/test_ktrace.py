@@ -72,9 +72,10 @@ def test_across_many_wraps_events_read_plus_overflow_are_the_events_produced(mou
             with subprocess.Popen(["sh", "-ec", script], cwd=root) as writer:
                 while lines[-1] and "sample_state" not in lines[-1]:
                     lines.append(reader.stdout.readline())
-        finally:
             reader.send_signal(signal.SIGINT)
-        complaint = reader.stderr.read()
+            complaint = reader.communicate(timeout=30)[1]
+        finally:
+            reader.kill()
     assert (writer.returncode, reader.returncode) == (0, 130)
 
     *texts, last = (LINE.fullmatch(line)[2] for line in lines)
