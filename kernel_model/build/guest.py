@@ -30,7 +30,8 @@ CFLAGS = """
 """.split()  # noqa: SIM905 (reads as a command line)
 #: No probe, trampoline or interrupt saves the vector registers. Zig ignores -mgeneral-regs-only.
 CFLAGS += ["-mno-sse", "-mno-sse2", "-mno-mmx"]
-KERNEL_FLAGS = ["-fno-pic", "-mcmodel=kernel"]
+#: Unicorn caches only 64 return addresses for each page of text, so sparser text runs faster.
+KERNEL_FLAGS = ["-fno-pic", "-mcmodel=kernel", "-falign-functions=64"]
 #: A module may be loaded anywhere, so it reaches the kernel through a GOT and PLT.
 MODULE_FLAGS = ["-fPIC", "-DMODULE"]
 
