@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from operator import itemgetter
 
 from kernel_model.tracing.ring_buffer import CpuBuffer, Entry, decode
@@ -16,9 +17,9 @@ _NOTE_HEADER = bytes(8)
 _stamp, _cpu = itemgetter(0), itemgetter(1)
 
 
-def note(stamp: int, cpu: int, text: str) -> Entry:
-    """A remark of the reader's own, such as a lost-event mark. It has event id 0."""
-    return stamp, cpu, _NOTE_HEADER + text.encode()
+def _note(text: str) -> bytes:
+    """A record of the reader's own, such as a lost-event mark. It has event id 0."""
+    return _NOTE_HEADER + text.encode()
 
 
 class _Cursor:
@@ -26,12 +27,15 @@ class _Cursor:
 
     def __init__(self, buffer: CpuBuffer, copy_bytes: int) -> None:
         self._buffer = buffer
+        self.cpu = buffer.cpu
         self._batch = max(1, copy_bytes // buffer.guest.page_size)
         self._resets = buffer.resets
         self._next_page, self._next_record = buffer.guest.head, buffer.guest.next_unread
         self._end = buffer.guest.written
         self._copies: deque[tuple[int, int, bytes]] = deque()
-        self.pending: list[Entry] = []
+        #: What is decoded and not yet taken. A tuple for each record would double the time.
+        self.stamps: list[int] = []
+        self._records: list[bytes] = []
         self._copy()
 
     def _copy(self) -> None:
@@ -50,8 +54,7 @@ class _Cursor:
         return bool(self._next_record < self._end)
 
     def fill(self) -> None:
-        cpu = self._buffer.cpu
-        while self.has_more and not self.pending:
+        while self.has_more and not self.stamps:
             if not self._copies:
                 self._copy()
             if not self._copies:
@@ -59,55 +62,48 @@ class _Cursor:
             for _ in range(min(len(self._copies), _DECODE_PAGES)):
                 first, stamp, data = self._copies.popleft()
                 if first > self._next_record and self.has_more:
-                    self.pending.append(note(stamp, cpu, f"CPU:{cpu} [LOST EVENTS]"))
+                    self.insert_note(len(self.stamps), stamp, f"CPU:{self.cpu} [LOST EVENTS]")
                     self._next_record = first
                 wanted = slice(self._next_record - first, max(0, self._end - first))
-                entries = decode(stamp, data, cpu)[wanted]
-                self._next_record += len(entries)
-                self.pending += entries
+                stamps, records = decode(stamp, data)
+                stamps = stamps[wanted]
+                self._next_record += len(stamps)
+                self.stamps += stamps
+                self._records += records[wanted]
+
+    def insert_note(self, index: int, stamp: int, text: str) -> None:
+        self.stamps.insert(index, stamp)
+        self._records.insert(index, _note(text))
+
+    def take_until(self, horizon: int) -> Iterator[Entry]:
+        count = bisect_right(self.stamps, horizon)
+        entries = zip(self.stamps[:count], repeat(self.cpu), self._records[:count], strict=False)
+        del self.stamps[:count], self._records[:count]
+        return entries
 
 
-def _merge(cursors: list[_Cursor]) -> Iterator[list[Entry]]:
-    while True:
-        for cursor in cursors:
-            cursor.fill()
-        cursors = [cursor for cursor in cursors if cursor.pending]
-        if not cursors:
-            return
+def _filled(cursors: list[_Cursor]) -> list[_Cursor]:
+    for cursor in cursors:
+        cursor.fill()
+    return [cursor for cursor in cursors if cursor.stamps]
+
+
+def _merge(cursors: list[_Cursor]) -> Iterator[Iterable[Entry]]:
+    while cursors := _filled(cursors):
         # What is not decoded yet is no older than the horizon.
-        horizon = min((c.pending[-1][0] for c in cursors if c.has_more), default=1 << 64)
-        batch: list[Entry] = []
-        for cursor in cursors:
-            count = bisect_right(cursor.pending, horizon, key=_stamp)
-            batch += cursor.pending[:count]
-            del cursor.pending[:count]
-        if len(cursors) > 1:
-            batch.sort(key=_stamp)
-        yield batch
+        horizon = min((c.stamps[-1] for c in cursors if c.has_more), default=1 << 64)
+        runs = [cursor.take_until(horizon) for cursor in cursors if cursor.stamps[0] <= horizon]
+        yield runs[0] if len(runs) == 1 else sorted(chain(*runs), key=_stamp)
 
 
-def iterate(buffers: Sequence[CpuBuffer], *, annotate: bool = False) -> Iterator[list[Entry]]:
-    """Batches of what the buffers hold now. Records that come later are left out."""
-    batches = _merge([_Cursor(buffer, COPY_BYTES) for buffer in buffers])
+def iterate(buffers: Sequence[CpuBuffer], *, annotate: bool = False) -> Iterator[Iterable[Entry]]:
+    """Batches of what the buffers hold now, each to be gone through once."""
+    cursors = [_Cursor(buffer, COPY_BYTES) for buffer in buffers]
     if annotate and any(buffer.guest.overrun for buffer in buffers):
-        return _annotate(batches, {buffer.cpu for buffer in buffers if buffer.entries})
-    return batches
-
-
-def _annotate(batches: Iterator[list[Entry]], unseen: set[int]) -> Iterator[list[Entry]]:
-    """After an overrun the CPUs' records begin at different times: say where each does."""
-    is_first = True
-    for batch in batches:
-        cpus = list(map(_cpu, batch)) if unseen else []
-        starts = sorted((cpus.index(cpu), cpu) for cpu in unseen.intersection(cpus))
-        for index, cpu in reversed(starts):
-            unseen.remove(cpu)
-            if index or not is_first:
-                batch.insert(
-                    index, note(batch[index][0], cpu, f"##### CPU {cpu} buffer started ####")
-                )
-        is_first = False
-        yield batch
+        # The CPUs' records begin at different times: say where each does, but the earliest.
+        for late in sorted(_filled(cursors), key=lambda cursor: cursor.stamps[0])[1:]:
+            late.insert_note(0, late.stamps[0], f"##### CPU {late.cpu} buffer started ####")
+    return _merge(cursors)
 
 
 class Consumer:
@@ -120,14 +116,15 @@ class Consumer:
 
     def take(self, limit: int) -> list[Entry]:
         """At most `limit` records, with a mark where some were lost. Empty when none is left."""
-        self._batch = self._batch or next(self._batches, [])
+        self._batch = self._batch or list(next(self._batches, ()))
         taken = self._batch[:limit]
         del self._batch[:limit]
         for cpu, count in Counter(map(_cpu, taken)).items():
             self._buffers[cpu].consume(count)
             if lost := self._buffers[cpu].take_lost():
                 index = list(map(_cpu, taken)).index(cpu)
-                taken.insert(index, note(taken[index][0], cpu, f"CPU:{cpu} [LOST {lost} EVENTS]"))
+                mark = _note(f"CPU:{cpu} [LOST {lost} EVENTS]")
+                taken.insert(index, (taken[index][0], cpu, mark))
         return taken
 
     def drain(self) -> Iterator[list[Entry]]:

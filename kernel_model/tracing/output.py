@@ -2,8 +2,8 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -49,6 +49,7 @@ _LATENCY_COLUMNS = """\
 )
 _DELAY_MARKS = ((10**9, "$"), (10**8, "@"), (10**7, "*"), (10**6, "#"), (10**5, "!"), (10**4, "+"))
 _MAX_REMEMBERED = 1 << 13
+_THREE_DIGITS = [f"{number:03}" for number in range(1000)]
 
 
 @cache
@@ -60,6 +61,12 @@ def latency_flags(flags: int, preempt_count: int) -> str:
     context = "zZ"[hard] if flags & _NMI else ".hsH"[hard + 2 * bool(flags & _SOFTIRQ)]
     depths = (f"{depth:x}" if depth else "." for depth in (preempt_count & 15, preempt_count >> 4))
     return irqs + resched + context + "".join(depths)
+
+
+@lru_cache(maxsize=1)
+def _to_milliseconds(milliseconds: int) -> str:
+    """The time stamp column, but for its last three digits."""
+    return f"{milliseconds // 1000:5}.{_THREE_DIGITS[milliseconds % 1000]}"
 
 
 def delay_mark(nanoseconds: int) -> str:
@@ -81,7 +88,7 @@ class Printer:
         """Forget what was remembered of names, events and options, as they may have changed."""
         self._tasks = self.instance.kernel.cmdlines.tasks()
         self._printers: dict[int, Callable[[bytes], str]] = {}
-        self._remembered: defaultdict[int, dict[bytes, tuple[str, str]]] = defaultdict(dict)
+        self._remembered: defaultdict[int, dict[bytes, tuple[str, ...]]] = defaultdict(dict)
         self._columns: dict[tuple[bytes, int], str] = {}
 
     def comm(self, pid: int) -> str:
@@ -155,33 +162,34 @@ class Printer:
 
     # The records.
 
-    def format(self, entries: Sequence[Entry]) -> str:
+    def format(self, entries: Iterable[Entry]) -> str:
         if self.options["latency-format"]:
             return "".join(map(self._latency_step, entries))
         in_ns, remembered = self.instance.clock.in_ns, self._remembered
-        pieces, since, until, time = [self.flush()], 0, 0, ""
-        for stamp, cpu, record in entries:  # the hot loop of `cat trace`: most records recur
-            try:
-                before, after = remembered[cpu][record]
-            except KeyError:
-                before, after = self._split_line(cpu, record)
-            if not since <= stamp < until:  # and so do most time stamps, once they are rounded
+        lines, since, until, time = [self.flush()], 0, 0, ""
+        for stamp, cpu, record in entries:  # the hot loop of `cat trace`
+            if not since <= stamp < until:  # most time stamps recur, once they are rounded
                 if in_ns:
-                    since = stamp - (stamp + 500) % 1000
-                    until, digits = since + 1000, str(since + 500).zfill(10)
-                    time = digits[:-9].rjust(5) + "." + digits[-9:-3]
+                    micros = (stamp + 500) // 1000
+                    since = micros * 1000 - 500
+                    until = since + 1000
+                    time = _to_milliseconds(micros // 1000) + _THREE_DIGITS[micros % 1000]
                 else:
                     time = f"{stamp:12}"
-            pieces += (before, time, after) if before else (after,)
-        return "".join(pieces)
+            try:
+                lines.append(time.join(remembered[cpu][record]))  # and so do most records
+            except KeyError:
+                lines.append(time.join(self._split_line(cpu, record)))
+        return "".join(lines)
 
     def flush(self) -> str:
         """There are no more records for now: print any that were held back."""
         held, self._held = self._held, None
         return self._latency_line(held, held[0]) if held else ""
 
-    def _split_line(self, cpu: int, record: bytes) -> tuple[str, str]:
-        """What comes before the time stamp and what comes after."""
+    def _split_line(self, cpu: int, record: bytes) -> tuple[str, ...]:
+        """What comes before the time stamp and what comes after; or a whole line that has none."""
+        parts: tuple[str, ...]
         bare = self.bare_line(record)
         if bare is None:
             key = record[2 : COMMON.size], cpu
@@ -189,7 +197,7 @@ class Printer:
                 self._columns[key] = self._task_columns(cpu, record)
             parts = self._columns[key], f": {self.body(record)}\n"
         else:
-            parts = "", bare
+            parts = (bare,)
         if len(self._remembered[cpu]) > _MAX_REMEMBERED:
             self._remembered[cpu].clear()
         self._remembered[cpu][record] = parts

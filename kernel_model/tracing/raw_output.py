@@ -4,7 +4,7 @@ As on Linux, only a few kinds of record have such a form. Any other shows just i
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from kernel_model.kstrtox import to_text
 from kernel_model.tracing.builtin_events import Message, Print, RawData
@@ -24,7 +24,7 @@ class RawPrinter(Printer):
         self._form = next((name for name in RAW_OPTIONS if self.options[name]), None)
         self._function_id = self.instance.kernel.machine.constants["TRACE_FN"]
 
-    def format(self, entries: Sequence[Entry]) -> str:
+    def format(self, entries: Iterable[Entry]) -> str:
         if self._form is None:  # turned off while a pipe was open
             return super().format(entries)
         return "".join(map(self._line, entries))

@@ -7,9 +7,10 @@ Pages and records are numbered from 0, for ever. On each CPU, at every moment:
 
 import errno
 import struct
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, repeat
+from operator import rshift
 
 from kernel_model.errors import KernelError
 from kernel_model.machine.machine import Machine
@@ -27,9 +28,9 @@ MISSED_STORED = 1 << 30
 _TYPE_LEN = bytes(byte & 31 for byte in range(256))
 
 
-@cache
-def _uniform_layout(size: int) -> struct.Struct:
-    return struct.Struct(f"<I{size - 4}s")
+@lru_cache(maxsize=64)
+def _uniform_layout(size: int, count: int) -> struct.Struct:
+    return struct.Struct(f"4x{size - 4}s" * count)
 
 
 def walk(stamp: int, data: bytes) -> Iterator[tuple[int, int, int]]:
@@ -48,16 +49,17 @@ def walk(stamp: int, data: bytes) -> Iterator[tuple[int, int, int]]:
         yield stamp, 4 * start, 4 * index
 
 
-def decode(stamp: int, data: bytes, cpu: int) -> list[Entry]:
+def decode(stamp: int, data: bytes) -> tuple[Sequence[int], Sequence[bytes]]:
+    """The time stamps in a page's data, and their records."""
     size = 4 + 4 * (data[0] & 31) if data else 0
     if 4 < size <= 116 and len(data) % size == 0:
         lengths = data[::size].translate(_TYPE_LEN)
         if lengths.count(lengths[0]) == len(lengths):  # all of one size: no loop in Python
-            headers, records = zip(*_uniform_layout(size).iter_unpack(data), strict=True)
-            stamps = accumulate([header >> 5 for header in headers], initial=stamp)
-            next(stamps)
-            return list(zip(stamps, repeat(cpu), records))
-    return [(at, cpu, data[start:end]) for at, start, end in walk(stamp, data)]
+            headers = memoryview(data).cast("I")[:: size // 4].tolist()
+            stamps = list(accumulate(map(rshift, headers, repeat(5)), initial=stamp))
+            return stamps[1:], _uniform_layout(size, len(lengths)).unpack(data)
+    spans = list(walk(stamp, data))
+    return [span[0] for span in spans], [data[start:end] for _, start, end in spans]
 
 
 class CpuBuffer:

@@ -1,6 +1,6 @@
 """The `function` tracer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import groupby
 from typing import ClassVar
 
@@ -34,7 +34,7 @@ class FunctionTracer(FtraceTracer):
 class _RepeatsPrinter(Printer):
     """Adds the time of the last repeat, which takes the record's own time stamp to work out."""
 
-    def format(self, entries: Sequence[Entry]) -> str:
+    def format(self, entries: Iterable[Entry]) -> str:
         if self.options["latency-format"] or not self.instance.clock.in_ns:
             return super().format(entries)
         repeats = self.instance.kernel.events.systems["ftrace"]["func_repeats"]

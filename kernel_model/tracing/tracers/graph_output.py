@@ -1,7 +1,7 @@
 """function_graph's layout: calls as nested braces, with their durations."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from kernel_model.kstrtox import signed
@@ -110,7 +110,7 @@ class GraphPrinter(Printer):
 
     # The records.
 
-    def format(self, entries: Sequence[Entry]) -> str:
+    def format(self, entries: Iterable[Entry]) -> str:
         lines, cpus, contexts = self._lines, self._cpus, self._contexts
         for entry in entries:
             stamp, number, record = entry
