@@ -140,3 +140,23 @@ def test_cpus_are_merged_by_time(make_model):
     assert model.body() == expected
     assert len(model.lines("per_cpu/cpu1/trace")) == stats(model, 1)["entries"] > 0
     assert model.body("trace_pipe") == expected
+
+
+def test_after_an_overrun_each_cpu_but_the_earliest_says_where_it_starts(make_model):
+    model = make_model(cpus=3)
+    model.put("buffer_size_kb", 4)
+    model.put("events/syscalls/sys_enter_close/enable", 1)
+    task = model.task()
+    for cpu, calls in (1, 2000), (2, 2), (0, 3), (2, 1):
+        task.set_scheduling(120, 0, 1 << cpu)
+        for _ in range(calls):
+            model.syscall(task, 3, 9)
+
+    def tail():
+        return re.findall(r"\[00\d\]|#####.*", model.cat("trace"))[-9:]
+
+    started = "##### CPU {} buffer started ####".format
+    assert tail() == ["[001]", started(2), *["[002]"] * 2, started(0), *["[000]"] * 3, "[002]"]
+    assert started(1) not in model.cat("trace")
+    model.put("options/annotate", 0)
+    assert tail() == ["[001]"] * 3 + ["[002]"] * 2 + ["[000]"] * 3 + ["[002]"]
