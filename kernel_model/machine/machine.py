@@ -260,10 +260,11 @@ class Machine:
         """Grant a page all its permissions at once, or reads and writes would evict each other.
 
         Data must not be executable: Unicorn checks each write to such a page for stale code.
-        Refusing an unmapped page here stops the guest exactly at the instruction that wanted it.
+        Refusing a page here stops the guest exactly at the instruction that wanted it.
         """
         region = self.memory.region(address)
-        if region is None:
+        needed = unicorn.UC_PROT_EXEC if access == unicorn.UC_MEM_FETCH else unicorn.UC_PROT_READ
+        if region is None or not region.permissions & needed:
             self._page_fault = access, address
             return False
         entry.paddr = address

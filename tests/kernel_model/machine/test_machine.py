@@ -27,6 +27,8 @@ def sabotage(model, function, source):
         ("mov eax, 0x5000; mov rax, [rax]", "invalid memory read in the page at 0x5000"),
         ("xor eax, eax; jmp rax", "jump to a NULL pointer"),
         ("mov eax, 0x1000; jmp rax", "invalid memory fetch"),
+        ("mov eax, 0x400000; jmp rax", "invalid memory fetch in the page at 0x400000"),
+        ("jmp rsp", "invalid memory fetch in the page at 0xffff8880"),
         ("ud2", "invalid instruction"),
         ("xor ecx, ecx; div ecx", "divide error"),
         ("hlt", "unexpected halt"),
