@@ -13,11 +13,16 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-# nohup, or a shell's `&`, leaves these ignored, and the programs that tests start would inherit
-# that. A handler ignores them as well, but is reset by exec.
-for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
-    if signal.getsignal(number) == signal.SIG_IGN:
-        signal.signal(number, lambda *_: None)
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible_children():
+    """A shell's `&` leaves these ignored, and the programs that tests start would inherit that.
+
+    A handler ignores them as well, but is reset by exec.
+    """
+    for number in signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
