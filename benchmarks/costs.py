@@ -66,8 +66,9 @@ def idle_usage() -> tuple[float, int]:
         subprocess.Popen([*TRACEFS, "mount", directory], stderr=subprocess.DEVNULL) as daemon,
     ):
         try:
+            deadline = time.monotonic() + PATIENCE
             while not os.path.ismount(directory):
-                if daemon.poll() is not None:
+                if daemon.poll() is not None or time.monotonic() > deadline:
                     sys.exit("tracefs mount failed")
                 time.sleep(0.1)
             before, _ = _usage(daemon.pid)
