@@ -28,7 +28,7 @@ MISSED_STORED = 1 << 30
 _TYPE_LEN = bytes(byte & 31 for byte in range(256))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)  # a layout for a page of the largest size takes 700 KiB
 def _uniform_layout(size: int, count: int) -> struct.Struct:
     return struct.Struct(f"4x{size - 4}s" * count)
 
