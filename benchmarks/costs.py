@@ -9,12 +9,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from stress.common import PATIENCE, TRACEFS, mounted
 from tracefs import Simulator
 
-TRACEFS = [sys.executable, "-m", "tracefs"]
 REPEATS = 7
 IDLE_SECONDS = 10
-PATIENCE = 60
 
 _TIME_READS = """
 import os, sys, time
@@ -61,21 +60,10 @@ def _usage(pid: int) -> tuple[float, int]:
 
 def idle_usage() -> tuple[float, int]:
     """The share of a core, and the resident bytes, of a mount that nobody uses."""
-    with (
-        tempfile.TemporaryDirectory() as directory,
-        subprocess.Popen([*TRACEFS, "mount", directory], stderr=subprocess.DEVNULL) as daemon,
-    ):
-        try:
-            deadline = time.monotonic() + PATIENCE
-            while not os.path.ismount(directory):
-                if daemon.poll() is not None or time.monotonic() > deadline:
-                    sys.exit("tracefs mount failed")
-                time.sleep(0.1)
-            before, _ = _usage(daemon.pid)
-            time.sleep(IDLE_SECONDS)
-            after, resident = _usage(daemon.pid)
-        finally:
-            daemon.terminate()
+    with mounted() as (_, pid):
+        before = _usage(pid)[0]
+        time.sleep(IDLE_SECONDS)
+        after, resident = _usage(pid)
     return (after - before) / IDLE_SECONDS, resident
 
 
